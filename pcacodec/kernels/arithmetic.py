@@ -1,0 +1,39 @@
+"""Fixed-point helpers. A value "in Q8" is an integer with 8 fraction bits."""
+
+import cython
+from cython.cimports.libc.string import memcpy
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+def clamp(value: cython.int, low: cython.int, high: cython.int) -> cython.int:
+    return min(max(value, low), high)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+def saturate(value: cython.longlong, limit: cython.int) -> cython.int:
+    """The nearest value within plus or minus `limit`."""
+    return cython.cast(cython.int, min(max(value, -limit), limit))
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+def log2_q8(value: cython.longlong) -> cython.int:
+    """log2 in Q8, linear between powers of two, for 1 <= value < 2**53: a double's exponent and next 8 bits."""
+    exact: cython.double = value
+    bits: cython.longlong = 0
+    memcpy(cython.address(bits), cython.address(exact), 8)
+    return cython.cast(cython.int, bits >> 44) - 1023 * 256
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+def decay_q16(exponent: cython.int) -> cython.int:
+    """2**-exponent in Q16, quadratic between powers of two, for an exponent in Q8 from 0 to below 32."""
+    fraction: cython.int = exponent & 255
+    return (65536 - 172 * fraction + (44 * fraction * fraction >> 8)) >> (exponent >> 8)

@@ -1,0 +1,84 @@
+"""Integer matrix products, and the small dense nets built from them. `format/net.py` checks the weights."""
+
+import cython
+
+from pcacodec.kernels.arithmetic import clamp
+from pcacodec.kernels.buffers import start_of
+
+UNIT = cython.declare(cython.const[cython.int], 256)  # activations are in Q8, and weights in Q10
+ACTIVATION_LIMIT = cython.declare(cython.const[cython.int], 4095)
+
+Net = cython.struct(
+    depth=cython.int,
+    even=cython.bint,  # the first layer rectifies by absolute value, so that the net can ignore its inputs' sign
+    widths=cython.int[5],
+    layers=cython.p_short[4],  # each (inputs + 1, outputs), with the bias last
+)
+
+
+@cython.cfunc
+def bind_net(net: cython.pointer[Net], layers: list, even: cython.bint) -> cython.void:
+    net.depth, net.even = len(layers), even
+    for i, layer in enumerate(layers):
+        net.widths[i], net.widths[i + 1] = layer.shape[0] - 1, layer.shape[1]
+        net.layers[i] = cython.cast(cython.p_short, start_of(layer))
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+def multiply_strip(
+    vector: cython.p_int,
+    matrix: cython.p_short,
+    rows: cython.int,
+    columns: cython.int,
+    strip: cython.int,
+    out: cython.p_int,
+) -> cython.void:
+    """Inlined with a constant `strip`, this keeps its sums in vector registers."""
+    sums = cython.declare(cython.int[64])
+    for j in range(strip):
+        sums[j] = 0
+    for i in range(rows):
+        for j in range(strip):
+            sums[j] += vector[i] * matrix[j]
+        matrix += columns
+    for j in range(strip):
+        out[j] = sums[j]
+
+
+@cython.cfunc
+@cython.nogil
+def multiply(
+    vector: cython.p_int, matrix: cython.p_short, rows: cython.int, columns: cython.int, out: cython.p_int
+) -> cython.void:
+    """out = vector @ matrix. Columns are a multiple of 16, and the caller's bounds keep every sum within int32."""
+    done: cython.int = 0
+    while done + 64 <= columns:
+        multiply_strip(vector, matrix + done, rows, columns, 64, out + done)
+        done += 64
+    if columns - done == 48:
+        multiply_strip(vector, matrix + done, rows, columns, 48, out + done)
+    elif columns - done == 32:
+        multiply_strip(vector, matrix + done, rows, columns, 32, out + done)
+    elif columns - done == 16:
+        multiply_strip(vector, matrix + done, rows, columns, 16, out + done)
+
+
+@cython.cfunc
+@cython.nogil
+def run_net(net: cython.pointer[Net], inputs: cython.p_int, outputs: cython.p_int) -> cython.void:
+    """Inputs are within ACTIVATION_LIMIT. `outputs` has room for the widest layer, and may be `inputs`."""
+    sums = cython.declare(cython.int[256])
+    for layer in range(net.depth):
+        rows: cython.int = net.widths[layer]
+        columns: cython.int = net.widths[layer + 1]
+        bias: cython.p_short = net.layers[layer] + rows * columns
+        multiply(outputs if layer else inputs, net.layers[layer], rows, columns, sums)
+        fold: cython.bint = net.even and layer == 0
+        lowest: cython.int = -ACTIVATION_LIMIT if layer == net.depth - 1 else 0
+        block: cython.int
+        for block in range(0, columns, 16):
+            for j in range(16):
+                value: cython.int = (sums[block + j] + bias[block + j] * UNIT + 512) >> 10
+                outputs[block + j] = clamp(abs(value) if fold else value, lowest, ACTIVATION_LIMIT)

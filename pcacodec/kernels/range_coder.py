@@ -1,0 +1,196 @@
+"""The range coder.
+
+The stream is one long binary fraction. The coder holds a 64-bit window on it, and each symbol narrows the window to
+that symbol's share. The window never gets narrower than 2**32: it then moves on by four bytes.
+
+Every method serves both directions. It takes the value to write and returns it; a decoder ignores the argument and
+returns what it read. So the syntax of a layer is written once, and the two sides cannot drift apart.
+"""
+
+from collections.abc import Sized
+
+import cython
+
+from pcacodec.kernels.arithmetic import decay_q16, log2_q8
+from pcacodec.kernels.buffers import start_of
+
+CERTAIN = cython.declare(cython.const[cython.int], 32768)  # probabilities are in Q15
+
+
+@cython.final
+@cython.cclass
+class RangeCoder:
+    buffer: object
+    stream: cython.p_uchar
+    capacity: cython.Py_ssize_t
+    position: cython.Py_ssize_t
+    decoding: cython.bint
+    low: cython.ulonglong  # encoding: the window's start; decoding: the stream's offset from it
+    width: cython.ulonglong
+
+    def __init__(self, buffer: Sized, decoding: cython.bint) -> None:
+        """`buffer` is the stream to read, or a flat byte buffer with room for the stream to write."""
+        self.buffer = buffer
+        self.stream = cython.cast(cython.p_uchar, start_of(buffer))
+        self.capacity = len(buffer)
+        self.decoding = decoding
+        self.width = ~cython.cast(cython.ulonglong, 0)
+        if decoding:
+            self.shift()
+            self.shift()
+
+    def finish(self) -> cython.Py_ssize_t:
+        """Ends the stream on its roundest value and returns its size: zeros at the end are implied."""
+        mask: cython.ulonglong = ~cython.cast(cython.ulonglong, 0)
+        while (-self.low & mask) >= self.width:
+            mask >>= 8
+        self.add(-self.low & mask)
+        self.shift()
+        if self.position > self.capacity:
+            raise BufferError("the stream outgrew its buffer")
+        while self.position and not self.stream[self.position - 1]:
+            self.position -= 1
+        return self.position
+
+    @cython.cfunc
+    @cython.nogil
+    def shift(self) -> cython.void:
+        """Moves the window on by four bytes."""
+        for _ in range(4):
+            inside: cython.bint = self.position < self.capacity
+            if inside and not self.decoding:
+                self.stream[self.position] = self.low >> 56
+            self.low = self.low << 8 | (self.stream[self.position] if inside and self.decoding else 0)
+            self.position += 1
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    def add(self, offset: cython.ulonglong) -> cython.void:
+        self.low += offset
+        if self.low < offset:
+            i: cython.Py_ssize_t
+            for i in range(min(self.position, self.capacity) - 1, -1, -1):
+                self.stream[i] += 1
+                if self.stream[i]:
+                    break
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    def narrow(self, unit: cython.ulonglong, start: cython.uint, size: cython.uint) -> cython.void:
+        """Keeps `size` units of the window, from `start`."""
+        if self.decoding:
+            self.low -= unit * start
+        else:
+            self.add(unit * start)
+        self.width = unit * size
+        if not self.width >> 32:
+            self.width <<= 32
+            self.shift()
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    def target(self, unit: cython.ulonglong, total: cython.uint) -> cython.int:
+        """The unit that a decoder's stream points at. Only a damaged stream points past `total`."""
+        return cython.cast(cython.int, min(self.low // unit, total - 1))
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    def flag(self, chance: cython.int, value: cython.bint) -> cython.bint:
+        """A flag that is set with `chance`, from 1 to CERTAIN - 1."""
+        unit: cython.ulonglong = self.width >> 15
+        if self.decoding:
+            value = self.low < unit * chance
+        self.narrow(unit, 0 if value else chance, chance if value else CERTAIN - chance)
+        return value
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    def adaptive_flag(self, chance: cython.p_ushort, rate: cython.int, value: cython.bint) -> cython.bint:
+        """A flag whose chance then moves 2**-rate of the way to the outcome."""
+        value = self.flag(chance[0], value)
+        chance[0] += (CERTAIN - chance[0]) >> rate if value else -(chance[0] >> rate)
+        return value
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    def bits(self, count: cython.int, value: cython.int) -> cython.int:
+        """An even choice among 2**count values; count is at most 24."""
+        unit: cython.ulonglong = self.width >> count
+        if self.decoding:
+            value = self.target(unit, 1 << count)
+        self.narrow(unit, value, 1)
+        return value
+
+    @cython.cfunc
+    @cython.nogil
+    def golomb(self, value: cython.int) -> cython.int:
+        """An Exp-Golomb number from 0 to 2**25 - 2."""
+        needed: cython.int = 0 if self.decoding else log2_q8(value + 1) >> 8
+        length: cython.int = 0
+        while length < 24 and self.flag(CERTAIN // 2, length < needed):
+            length += 1
+        return (1 << length) - 1 + self.bits(length, value + 1 - (1 << length))
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    def adaptive_symbol(self, starts: cython.p_ushort, rate: cython.int, value: cython.int) -> cython.int:
+        """One of 16 symbols, whose distribution then moves 2**-rate of the way to the outcome.
+
+        Symbol i takes the units from starts[i] + i up to the next symbol's, so none is ever left without one.
+        `starts` rises from 0 to at most CERTAIN - 16.
+        """
+        i: cython.short
+        unit: cython.ulonglong = self.width >> 15
+        if self.decoding:
+            target: cython.short = self.target(unit, CERTAIN)
+            passed: cython.short = 0
+            for i in range(16):
+                passed += cython.cast(cython.short, starts[i] + i) <= target
+            value = passed - 1
+        start: cython.int = starts[value] + value
+        self.narrow(unit, start, (starts[value + 1] + value + 1 if value < 15 else CERTAIN) - start)
+        for i in range(16):
+            starts[i] += (CERTAIN - 16 - starts[i]) >> rate if i > value else -(starts[i] >> rate)
+        return value
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    def weighted(self, weights: cython.p_int, total: cython.int, value: cython.int) -> cython.int:
+        """A symbol with a chance of weights[value] / total. Weights are positive and add up to total <= 2**26."""
+        unit: cython.ulonglong = self.width // cython.cast(cython.uint, total)
+        start: cython.int = 0
+        if self.decoding:
+            target: cython.int = self.target(unit, total)
+            value = 0
+            while start + weights[value] <= target:
+                start += weights[value]
+                value += 1
+        else:
+            for i in range(value):
+                start += weights[i]
+        self.narrow(unit, start, weights[value])
+        return value
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+def softmax(logits: cython.p_int, count: cython.int, weights: cython.p_int) -> cython.int:
+    """Fills positive weights in proportion to 2**logit, for logits in Q8, and returns their sum."""
+    highest: cython.int = logits[0]
+    total: cython.int = 0
+    for i in range(count):
+        highest = max(highest, logits[i])
+    for i in range(count):
+        weight: cython.int = decay_q16(min(highest - logits[i], 17 * 256)) + 1
+        weights[i] = weight
+        total += weight
+    return total
