@@ -1,0 +1,76 @@
+"""An image codec whose transform is learned by PCA.
+
+>>> import numpy as np, pcacodec
+>>> picture = np.zeros((48, 64, 3), np.uint8)
+>>> pcacodec.decode(pcacodec.encode(picture, quality=70)).shape
+(48, 64, 3)
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from pcacodec.errors import (
+    CodebookError,
+    Error,
+    FormatError,
+    InputError,
+    LimitError,
+    TargetError,
+    TrainingError,
+    UsageError,
+)
+
+if TYPE_CHECKING:
+    from pcacodec.codec.decoder import decode, info
+    from pcacodec.codec.encoder import encode
+    from pcacodec.format.codebook import Codebook
+    from pcacodec.format.header import Header
+    from pcacodec.images.arrays import imread, imwrite
+    from pcacodec.training import train
+
+__version__ = "1.0.0"
+
+__all__ = [
+    "Codebook",
+    "CodebookError",
+    "Error",
+    "FormatError",
+    "Header",
+    "InputError",
+    "LimitError",
+    "TargetError",
+    "TrainingError",
+    "UsageError",
+    "decode",
+    "encode",
+    "imread",
+    "imwrite",
+    "info",
+    "train",
+]
+
+# Each name is imported on first use: decoding loads no training or image library, and a program can still set the
+# threads of BLAS after `import pcacodec`.
+_HOMES = {
+    "Codebook": "format.codebook",
+    "Header": "format.header",
+    "decode": "codec.decoder",
+    "encode": "codec.encoder",
+    "imread": "images.arrays",
+    "imwrite": "images.arrays",
+    "info": "codec.decoder",
+    "train": "training",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "methods":
+        return import_module(f"{__name__}.methods")
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    globals()[name] = value = getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -1,0 +1,169 @@
+"""One group, both ways. Its bytes are up to three streams:
+
+alpha       if the picture has it: a tagged string, whose tag is EXACT or PALETTE
+mask        if the file has a no-data chunk and the method is not PALETTE: a tagged string, whose tag is
+            NO_MASK, SHARED_MASK (one plane) or BAND_MASKS (a plane for each band, one below the other)
+colour      the rest, by the group's method; LAYERED holds the lossy stream as a tagged string, then the exact one
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from pcacodec.codec import nodata
+from pcacodec.codec.gains import Gains
+from pcacodec.codec.layers import Plan, layer
+from pcacodec.format.codebook import Codebook
+from pcacodec.format.fields import damaged, read_tagged, tagged
+from pcacodec.format.header import EXACT, LAYERED, LOSSY, PALETTE
+
+NO_MASK, SHARED_MASK, BAND_MASKS = range(3)
+
+_GLANCE_PIXELS = 1 << 12
+_FEW_GRAYS = 32
+_FEW_COLOURS = 256
+
+
+@dataclass(slots=True)
+class Coding:
+    """What all the groups of a file share."""
+
+    codebook: Codebook
+    alpha: bool
+    max_error: int | None  #: None for lossy groups
+    plan: Plan | None = None
+    nodata: int | None = None  #: as an unsigned sample
+    gains: Gains | None = None  #: for LOSSY groups
+
+
+class Coded(NamedTuple):
+    method: int
+    data: bytes
+    decoded: np.ndarray  #: the colour bands
+
+
+def looks_drawn(samples: np.ndarray) -> bool:
+    """Whether (height, width, bands) has few colours or large flat areas, by a glance at some rows."""
+    height, width, bands = samples.shape
+    rows = samples[:: max(1, min(height // 8, height * width // _GLANCE_PIXELS))]
+    # One number for each colour; a rare collision only costs a needless trial.
+    colours = rows[..., 0].astype(np.uint32)
+    for band in range(1, min(bands, 4)):
+        colours = colours * np.uint32(65599) + rows[..., band]
+    if 2 * np.count_nonzero(colours[:, 1:] == colours[:, :-1]) >= colours.size:
+        return True
+    ordered = np.sort(colours, axis=None)
+    count = int(np.count_nonzero(ordered[1:] != ordered[:-1])) + 1
+    return count <= min(_FEW_GRAYS if bands == 1 else _FEW_COLOURS, max(colours.size // 4, _FEW_GRAYS))
+
+
+def _encode_lossy(samples: np.ndarray, coding: Coding, effort: int, tradeoff: float) -> Coded:
+    scaled = coding.gains.applied(samples) if coding.gains else samples
+    data, decoded = layer(coding.codebook.kind).encode_group(scaled, coding.plan, coding.codebook, effort, tradeoff)
+    if coding.gains:
+        coding.gains.undo(decoded)
+    return Coded(LOSSY, data, decoded)
+
+
+def _encode_bounded(samples: np.ndarray, coding: Coding, effort: int) -> Coded:
+    """The exact layer alone or, where there is a plan and that is smaller, on top of the lossy layer."""
+    encode = layer("exact").encode_group
+    best = Coded(EXACT, *encode(samples, coding.max_error, coding.codebook, effort))
+    if coding.plan is not None:
+        _, base, guide = _encode_lossy(samples, coding, effort, 1.0)
+        data, decoded = encode(samples, coding.max_error, coding.codebook, effort, guide=guide)
+        if len(data := tagged(0, base) + data) < len(best.data):
+            return Coded(LAYERED, data, decoded)
+    return best
+
+
+def _encode_mask(mask: np.ndarray) -> bytes:
+    if not mask.any():
+        return tagged(NO_MASK, b"")
+    shared = bool((mask == mask[..., :1]).all())
+    planes = mask[..., :1] if shared else mask.transpose(2, 0, 1).reshape(-1, mask.shape[1], 1)
+    return tagged(SHARED_MASK if shared else BAND_MASKS, layer("palette").encode_group(np.ascontiguousarray(planes)))
+
+
+def _encode_colour(samples: np.ndarray, coding: Coding, effort: int, tradeoff: float, try_palette: bool) -> Coded:
+    source = samples if coding.nodata is None else nodata.filled(samples, coding.nodata)
+    if coding.max_error is None:
+        best = _encode_lossy(source, coding, effort, tradeoff)
+    else:
+        best = _encode_bounded(source, coding, effort)
+    if coding.nodata is not None:
+        decoded = best.decoded.copy()  # An exact layer may hand back the caller's own samples.
+        mask = nodata.mask_of(samples, decoded, coding.nodata, coding.max_error)
+        nodata.restore(decoded, mask, coding.nodata)
+        best = Coded(best.method, _encode_mask(mask) + best.data, decoded)
+    if try_palette and looks_drawn(samples):
+        data = layer("palette").encode_group(samples)
+        if data is not None and len(data) <= len(best.data):
+            return Coded(PALETTE, data, samples)
+    return best
+
+
+def encode_group(samples: np.ndarray, coding: Coding, effort: int, tradeoff: float, try_palette: bool) -> Coded:
+    """Codes unsigned (height, width, bands) by the smallest method that `coding` allows."""
+    if not coding.alpha:
+        return _encode_colour(samples, coding, effort, tradeoff, try_palette)
+    colour = _encode_colour(np.ascontiguousarray(samples[..., :-1]), coding, effort, tradeoff, try_palette)
+    opacity = np.ascontiguousarray(samples[..., -1:])
+    alpha = _encode_colour(opacity, Coding(coding.codebook, False, 0), effort, 1.0, True)
+    return colour._replace(data=tagged(alpha.method, alpha.data) + colour.data)
+
+
+def _split(data: bytes) -> tuple[int, bytes, bytes]:
+    """The tag and content of the string that leads `data`, and the rest."""
+    try:
+        tag, content, offset = read_tagged(data, 0)
+    except IndexError:
+        raise damaged("a group ends early") from None
+    return tag, content, data[offset:]
+
+
+def _decode_mask(kind: int, data: bytes, height: int, width: int, bands: int) -> np.ndarray | None:
+    if kind == NO_MASK:
+        return None
+    if kind not in (SHARED_MASK, BAND_MASKS):
+        raise damaged("a no-data mask is of no known kind")
+    planes = np.empty((height if kind == SHARED_MASK else height * bands, width, 1), np.uint8)
+    layer("palette").decode_group(data, planes)
+    return planes.reshape(-1, height, width).transpose(1, 2, 0)
+
+
+def _decode_colour(method: int, data: bytes, coding: Coding, out: np.ndarray) -> None:
+    if method == PALETTE:
+        layer("palette").decode_group(data, out)
+        return
+    if coding.nodata is not None:
+        kind, mask, data = _split(data)
+    codebook = coding.codebook
+    if method == LOSSY:
+        layer(codebook.kind).decode_group(data, coding.plan, codebook, out)
+        if coding.gains:
+            coding.gains.undo(out)
+    elif method == EXACT:
+        layer("exact").decode_group(data, coding.max_error, codebook, out)
+    else:
+        _, base, data = _split(data)
+        guide = np.empty_like(out)
+        layer(codebook.kind).decode_group(base, coding.plan, codebook, guide)
+        layer("exact").decode_group(data, coding.max_error, codebook, out, guide=guide)
+    if coding.nodata is not None:
+        nodata.restore(out, _decode_mask(kind, mask, *out.shape), coding.nodata)
+
+
+def decode_group(method: int, data: bytes, coding: Coding, out: np.ndarray) -> None:
+    """Fills unsigned, C-contiguous (height, width, bands)."""
+    if not coding.alpha:
+        _decode_colour(method, data, coding, out)
+        return
+    alpha_method, alpha, data = _split(data)
+    if alpha_method not in (EXACT, PALETTE):
+        raise damaged("its alpha is not exact")
+    colour, opacity = np.empty_like(out[..., :-1], order="C"), np.empty_like(out[..., -1:], order="C")
+    _decode_colour(alpha_method, alpha, Coding(coding.codebook, False, 0), opacity)
+    _decode_colour(method, data, coding, colour)
+    out[..., :-1], out[..., -1:] = colour, opacity

@@ -1,0 +1,113 @@
+"""One picture on its way to a file: codes it whole at a given step or bound."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from pcacodec.codec import grid, nodata
+from pcacodec.codec.gains import Gains
+from pcacodec.codec.groups import Coding, encode_group, looks_drawn
+from pcacodec.codec.layers import Plan, layer
+from pcacodec.codec.samples import scattered_patches, unsigned
+from pcacodec.format import container
+from pcacodec.format.codebook import Codebook
+from pcacodec.format.header import CODEBOOK, GAINS, NODATA, PALETTE, Header, needs_plan
+
+# The exact layer and the palette adapt as they go, so they gain from larger groups than the lossy layer's.
+_EXACT_SIDE, _DRAWN_SIDE = 768, 2048
+_PLAN_SAMPLES, _PLAN_PATCH = 1 << 21, 64
+# The step of the lossy picture under the exact layer, for each unit of the exact layer's own step.
+_GUIDE_STEP = 2.0
+_GUIDE_EFFORT = 3
+
+
+class Encoded(NamedTuple):
+    """A file, and how far its decoded colour bands are from the original."""
+
+    data: bytes
+    psnr_db: float | None  #: None when exact
+    max_error: int
+
+
+def _errors(original: np.ndarray, decoded: np.ndarray) -> tuple[int, int]:
+    """The sum of squared errors, and the largest error."""
+    if decoded is original:
+        return 0, 0
+    distance = (np.maximum(original, decoded) - np.minimum(original, decoded)).ravel()
+    wide = distance.astype(np.uint16 if distance.itemsize == 1 else np.uint32)
+    return int(np.square(wide, out=wide).sum(dtype=np.uint64)), int(distance.max())
+
+
+@dataclass(slots=True)
+class Job:
+    frames: np.ndarray  #: (frames, height, width, bands), as the caller holds it
+    header: Header
+    codebook: Codebook
+    effort: int
+    tune: str
+    nodata: int | None  #: as an unsigned sample
+    peak: float
+    measured: bool  #: without it, Encoded's errors are not filled in
+    threads: int | None
+    progress: grid.Progress
+
+    @property
+    def colour(self) -> np.ndarray:
+        return self.frames[..., :-1] if self.header.alpha else self.frames
+
+    def looks_drawn(self) -> bool:
+        return looks_drawn(self.colour[len(self.frames) // 2])
+
+    def plan(self, step: float, gains: Gains | None = None) -> Plan:
+        """The lossy layer's plan, made from the samples as that layer will get them."""
+        colour = self.colour
+        if self.nodata is not None or gains:
+            if colour.size > _PLAN_SAMPLES:
+                count = max(4, _PLAN_SAMPLES // _PLAN_PATCH**2 // colour.shape[-1])
+                colour = scattered_patches(colour, _PLAN_PATCH, count)
+            colour = unsigned(colour)
+            if self.nodata is not None:
+                useful = [patch for patch in colour if (patch != self.nodata).any()] or [colour[0]]
+                colour = np.stack([nodata.filled(patch, self.nodata) for patch in useful])
+            if gains:
+                colour = gains.applied(colour)
+        return layer(self.codebook.kind).plan(colour, step, self.codebook, self.effort, self.tune)
+
+    def lossy(self, plan: Plan, gains: Gains | None = None, tradeoff: float = 1.0, palette: bool = True) -> Encoded:
+        coding = Coding(self.codebook, self.header.alpha, None, plan, self.nodata, gains)
+        return self._code(coding, plan.group_side, tradeoff, palette)
+
+    def bounded(self, max_error: int) -> Encoded:
+        coding = Coding(self.codebook, self.header.alpha, max_error, None, self.nodata if max_error else None)
+        if max_error and self.effort >= _GUIDE_EFFORT:
+            coding.plan = replace(self, tune="psnr").plan(_GUIDE_STEP * (2 * max_error + 1))
+        large = self.header.width * self.header.height > _EXACT_SIDE**2
+        return self._code(coding, _DRAWN_SIDE if large and self.looks_drawn() else _EXACT_SIDE, 1.0, True)
+
+    def _code(self, coding: Coding, side: int, tradeoff: float, palette: bool) -> Encoded:
+        header = replace(self.header, max_error=coding.max_error, chunks=dict(self.header.chunks))
+        header.group_width, header.group_height = grid.group_size(header.width, header.height, header.bands, side)
+
+        def code_one(place: grid.Place) -> tuple[int, bytes, int, int]:
+            samples = unsigned(self.frames[place])
+            method, data, decoded = encode_group(samples, coding, self.effort, tradeoff, palette)
+            if not self.measured:
+                return method, data, 0, 0
+            return method, data, *_errors(samples[..., :-1] if header.alpha else samples, decoded)
+
+        coded = grid.run(code_one, grid.places(header), self.threads, self.progress)
+        methods, groups, squares, largest = zip(*coded, strict=True)
+        if any(method != PALETTE for method in methods):
+            if coding.nodata is not None:
+                header.chunks[NODATA] = coding.nodata.to_bytes(header.dtype.itemsize, "little")
+            if coding.gains:
+                header.chunks[GAINS] = coding.gains.to_bytes()
+        elif not header.alpha:
+            header.codebook_id = None
+            header.chunks.pop(CODEBOOK, None)
+        plan = coding.plan.to_bytes() if coding.plan is not None and needs_plan(methods) else b""
+        error = sum(squares) / self.colour.size
+        psnr_db = 20 * math.log10(self.peak) - 10 * math.log10(error) if error else None
+        return Encoded(container.write(header, plan, methods, groups), psnr_db, max(largest))

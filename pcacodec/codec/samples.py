@@ -1,0 +1,36 @@
+"""Sample types. The layers see unsigned samples only: an int16 is stored plus 32768."""
+
+import numpy as np
+
+SIGN = 0x8000
+
+
+def unsigned(samples: np.ndarray) -> np.ndarray:
+    """The samples as the layers take them: native, unsigned and C-contiguous. Copies only if it must."""
+    if samples.dtype.kind == "i":
+        return np.ascontiguousarray(samples, np.int16).view(np.uint16) ^ np.uint16(SIGN)
+    native = np.ascontiguousarray(samples, np.uint8 if samples.itemsize == 1 else np.uint16)
+    return native if native.flags.aligned else native.copy()
+
+
+def type_maximum(samples: np.ndarray) -> int:
+    """The largest unsigned sample."""
+    return (1 << 8 * samples.itemsize) - 1
+
+
+def scattered_patches(frames: np.ndarray, side: int, count: int) -> np.ndarray:
+    """Up to `count` distinct square patches, evenly spread over (frames, height, width, bands), as such an array."""
+    _, height, width, _ = frames.shape
+    tall, wide = min(side, height), min(side, width)
+    cells = (len(frames), height // tall, width // wide)
+    total = cells[0] * cells[1] * cells[2]
+    count = min(count, total)
+    # One cell from each equal run; the golden ratio keeps them from lining up in columns.
+    runs = np.arange(count + 1) * total // count
+    chosen = runs[:-1] + (np.diff(runs) * ((np.arange(count) * 0.6180339887 + 0.5) % 1)).astype(int)
+    return np.stack(
+        [
+            frames[frame, row * tall : (row + 1) * tall, column * wide : (column + 1) * wide]
+            for frame, row, column in zip(*np.unravel_index(chosen, cells), strict=True)
+        ]
+    )
