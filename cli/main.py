@@ -1,0 +1,91 @@
+"""The entry point. A command's module, and numpy with it, is imported only when that command runs."""
+
+import os
+import signal
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Any, NoReturn
+
+import click
+
+import pcacodec
+
+from . import report
+
+COMMANDS = {
+    "encode": "Compress images to .pca files.",
+    "decode": "Restore .pca files to images.",
+    "compare": "Measure PSNR, SSIM and the largest error between two images.",
+    "info": "Describe a .pca file or a codebook.",
+    "check": "Hold size and PSNR to a recorded baseline.",
+    "bench": "Compare size and speed with other codecs.",
+    "train": "Learn a codebook from your own images.",
+    "methods": "List the training methods, or compare them on a picture.",
+    "experiment": "Run the classic APEX experiment through real files.",
+    "completion": "Print the tab-completion script for a shell.",
+}
+BLAS_VARIABLES = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+
+
+class LazyGroup(click.Group):
+    """Holds a stub of each command for listing and completing, and swaps in the real one to run it."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> tuple[str | None, Any, list[str]]:
+        name, stub, rest = super().resolve_command(ctx, args)
+        return name, stub and import_module(f".{name}", __package__).command, rest
+
+
+@click.group(
+    cls=LazyGroup,
+    commands=[click.Command(name, short_help=summary) for name, summary in COMMANDS.items()],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+@click.version_option(pcacodec.__version__, prog_name="pcacodec")
+def group() -> None:
+    """An image codec whose transform is learned by PCA.
+
+    \b
+      pcacodec encode photo.png                  writes photo.pca
+      pcacodec decode photo.pca -o copy.png
+      pcacodec encode scans -r --lossless -o archive
+
+    Exit 0: done. 1: a file failed, or a threshold was missed. 2: wrong usage.
+    """
+
+
+def run(arguments: Sequence[str] | None = None) -> int:
+    """Runs a command line and returns its exit status. A refusal becomes one line on stderr."""
+    try:
+        return group.main(arguments, "pcacodec", standalone_mode=False) or 0
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        return 2
+    except click.Abort:
+        message, status = "interrupted", 128 + signal.SIGINT
+    except click.ClickException as error:
+        message, status = " ".join(error.format_message().split("\n\t")), error.exit_code
+    except (pcacodec.Error, OSError, MemoryError) as error:
+        message, status = report.cause(error), 2 if isinstance(error, pcacodec.UsageError) else 1
+    report.fail({"error": message}, "--json" in (sys.argv if arguments is None else arguments))
+    return status
+
+
+def _unwind(number: int, frame: object) -> NoReturn:
+    sys.exit(128 + number)
+
+
+def main() -> NoReturn:
+    # The codec spends its threads on files and groups. A command that wants BLAS to use them says so.
+    os.environ.update(dict.fromkeys(BLAS_VARIABLES, "1"))
+    for name in ("SIGTERM", "SIGHUP"):
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
+            signal.signal(getattr(signal, name), _unwind)
+    if not sys.warnoptions:
+        warnings.simplefilter("ignore")  # Image libraries remark on oddities that are handled.
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    sys.exit(run())

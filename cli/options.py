@@ -1,0 +1,93 @@
+"""Options that several commands share."""
+
+import math
+import os
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+import pcacodec
+
+Decorator = Callable[[Any], Any]
+
+#: A path that is completed by the shell, and checked when it is opened.
+PATH = click.Path(readable=False, allow_dash=True)
+
+
+class Number(click.FloatRange):
+    """A finite number in a range."""
+
+    name = "number"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        number = super().convert(value, param, ctx)
+        if not math.isfinite(number):
+            self.fail(f"{value} is not a finite number.", param, ctx)
+        return number
+
+
+POSITIVE = Number(0, min_open=True)
+COUNT = click.IntRange(1)
+
+
+def together(*decorators: Decorator) -> Decorator:
+    def decorate(function: Any) -> Any:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return decorate
+
+
+def command(*examples: str) -> Callable[[Callable[..., int | None]], click.Command]:
+    """Makes a command of a function that takes `as_json` and `jobs`, and may return an exit status."""
+
+    def decorate(function: Callable[..., int | None]) -> click.Command:
+        made = click.command(epilog="\b\nExamples:\n" + "\n".join(f"  {line}" for line in examples))(function)
+        jobs_help = "Use at most N threads, BLAS included.  [default: all cores]"
+        made.params += [
+            click.Option(["-j", "--jobs"], type=COUNT, default=_cores, metavar="N", help=jobs_help),
+            click.Option(["--json", "as_json"], is_flag=True, help="Print one JSON object a line, and nothing else."),
+        ]
+        return made
+
+    return decorate
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def blas_threads(jobs: int) -> Any:
+    """A context in which BLAS has this many threads. Otherwise it has one."""
+    import numpy  # noqa: F401  (only a library that is loaded can be set)
+    from threadpoolctl import threadpool_limits
+
+    return threadpool_limits(min(jobs, _cores()))
+
+
+def load_codebook(path: str) -> "pcacodec.Codebook":
+    try:
+        return pcacodec.Codebook.load(path)
+    except pcacodec.Error as error:
+        raise type(error)(f"{path}: {error}") from None
+
+
+force = click.option("-f", "--force", is_flag=True, help="Replace existing files.")
+recursive = click.option("-r", "--recursive", is_flag=True, help="Enter sub-folders.")
+codebook = click.option("-c", "--codebook", "codebook_path", type=PATH, metavar="FILE", help="A trained codebook.")
+effort = click.option(
+    "--effort", type=click.IntRange(1, 9), metavar="N", help="1 is fastest, 9 is smallest.  [default: 5]"
+)
+peak = click.option("--peak", type=POSITIVE, help="The peak of PSNR.  [default: the sample type's maximum]")
+max_samples = click.option(
+    "--max-samples", type=COUNT, metavar="N", help="Replace the limit on width x height x bands x frames."
+)
+batch = together(
+    recursive,
+    force,
+    click.option("--skip-existing", is_flag=True, help="Pass over inputs whose output exists, to resume a run."),
+    click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster, over a shared file system."),
+    max_samples,
+)
