@@ -1,0 +1,124 @@
+"""What a method learns and a plain codebook stores: a way from a sample to a class and a few coefficients, and back."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Layer:
+    """A matrix for each class, applied along one axis of a sample; then a bias, and perhaps tanh."""
+
+    weights: np.ndarray  # (classes, outputs, inputs)
+    bias: np.ndarray | None = None  # (classes, size of the result)
+    stride: int = 1  # the distance between neighbours along that axis
+    tanh: bool = False
+
+    def __call__(self, x: np.ndarray, k: int = 0) -> np.ndarray:
+        _, outputs, inputs = self.weights.shape
+        if inputs == x.shape[1]:
+            y = x @ self.weights[k].T
+        else:
+            grid = x.reshape(len(x), -1, inputs, self.stride).swapaxes(2, 3)
+            y = (grid.reshape(-1, inputs) @ self.weights[k].T).reshape(*grid.shape[:3], outputs)
+            y = y.swapaxes(2, 3).reshape(len(x), -1)
+        if self.bias is not None:
+            y = y + self.bias[k]
+        return np.tanh(y) if self.tanh else y
+
+
+def run(layers: Sequence[Layer], x: np.ndarray, k: int = 0) -> np.ndarray:
+    for layer in layers:
+        x = layer(x, k)
+    return x
+
+
+@dataclass(frozen=True)
+class Model:
+    """`synthesis` turns a code of `width` values into a sample. The coefficients are the code's values at `slots`."""
+
+    synthesis: tuple[Layer, ...]
+    width: int
+    slots: np.ndarray
+    analysis: tuple[Layer, ...] = ()  # from a sample to its coefficients; without it, least squares
+    view: np.ndarray | None = None  # (border, features): these features of the border predict the whole code
+
+    @classmethod
+    def of_basis(cls, basis: np.ndarray, means: np.ndarray | None = None) -> "Model":
+        """From one basis (n, m), or one for each class (classes, n, m) with the classes' means."""
+        width = basis.shape[-1]
+        return cls((Layer(basis if basis.ndim == 3 else basis[None], means),), width, np.arange(width))
+
+    @property
+    def classes(self) -> int:
+        return len(self.synthesis[0].weights)
+
+    @cached_property
+    def means(self) -> np.ndarray:
+        """(classes, n): what zero coefficients decode to."""
+        if not self.width and len(self.synthesis) == 1 and self.synthesis[0].bias is not None:
+            return self.synthesis[0].bias  # a map of many prototypes
+        return np.concatenate([self.decode(np.zeros((1, len(self.slots))), k) for k in range(self.classes)])
+
+    def basis(self, k: int = 0) -> np.ndarray:
+        """(n, m): what each coefficient adds to the mean. It describes the model in full only if that is linear."""
+        return (self.decode(np.eye(len(self.slots)), k) - self.means[k]).T
+
+    def encode(self, x: np.ndarray, k: int = 0) -> np.ndarray:
+        if self.analysis:
+            return run(self.analysis, x, k)
+        return (x - self.means[k]) @ np.linalg.pinv(self.basis(k)).T
+
+    def decode(self, y: np.ndarray, k: int = 0) -> np.ndarray:
+        code = np.zeros((len(y), self.width), y.dtype)
+        code[:, self.slots] = y
+        return run(self.synthesis, code, k)
+
+    def classify(self, x: np.ndarray) -> np.ndarray:
+        """The class that restores each sample best."""
+        if self.classes == 1:
+            return np.zeros(len(x), int)
+        if not len(self.slots):
+            blocks = np.array_split(x, 1 + len(x) * self.classes // 2**20)
+            halves = np.vecdot(self.means, self.means) / 2
+            return np.concatenate([(block @ self.means.T - halves).argmax(axis=1) for block in blocks])
+        errors = (x - self.decode(self.encode(x, k), k) for k in range(self.classes))
+        return np.argmin([np.vecdot(error, error) for error in errors], axis=0)
+
+    def restore(self, x: np.ndarray) -> np.ndarray:
+        """The samples after encoding and decoding, with no quantiser."""
+        classes = self.classify(x)
+        if not len(self.slots):
+            return self.means[classes]
+        restored = np.empty_like(x)
+        for k in np.unique(classes):
+            restored[classes == k] = self.decode(self.encode(x[classes == k], k), k)
+        return restored
+
+    def error(self, x: np.ndarray) -> float:
+        """E|e|^2."""
+        return float(np.sum(np.abs(x - self.restore(x)) ** 2) / len(x))
+
+    def rescaled(self, scale: float, mean: np.ndarray) -> "Model":
+        """The same model for the samples `scale * x + mean`, with coefficients that are `scale` times as large."""
+        *hidden, last = in_units(self.synthesis, scale)
+        bias = np.zeros((self.classes, 1)) if last.bias is None else last.bias
+        analysis = in_units(self.analysis, scale)
+        if analysis:
+            first = analysis[0]
+            shift = -first.weights @ mean
+            analysis = (replace(first, bias=shift if first.bias is None else first.bias + shift), *analysis[1:])
+        return replace(self, synthesis=(*hidden, replace(last, bias=bias + mean)), analysis=analysis)
+
+
+def in_units(layers: Sequence[Layer], unit: float, into_tanh: float = 1, from_tanh: float = 1) -> tuple[Layer, ...]:
+    """The same chain where a value of 1 is written as `unit`, or as the other two on either side of a tanh."""
+    converted, before = [], unit
+    for layer in layers:
+        after = into_tanh if layer.tanh else unit
+        bias = None if layer.bias is None else layer.bias * after
+        converted.append(replace(layer, weights=layer.weights * (after / before), bias=bias))
+        before = from_tanh if layer.tanh else unit
+    return tuple(converted)

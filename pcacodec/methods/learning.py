@@ -1,0 +1,161 @@
+"""Runs any method on any samples: checks the options, scales the samples and finishes the basis."""
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from pcacodec.errors import TrainingError, UsageError
+from pcacodec.format.model import Model
+from pcacodec.methods.linalg import TINY, by_variance, orthonormal, principal_within
+from pcacodec.methods.loop import check_finite
+from pcacodec.methods.registry import Method, find
+from pcacodec.methods.task import Task
+
+MAX_CLASSES = 256
+MAX_BATCH = 65536
+
+
+@dataclass(frozen=True)
+class Learned:
+    """A model of the samples as they were given. Errors are E|e|^2 in their units, with no quantiser."""
+
+    model: Model
+    error: float
+    exact_error: float  # of exact PCA with as many components
+    curve: list[tuple[float, float]]  # the share of training done, and the error then
+
+
+def check_count(name: str, value: object, low: int, high: float = math.inf) -> None:
+    if not isinstance(value, Integral) or not low <= int(value) <= high:
+        bounds = f"from {low} to {high}" if high < math.inf else f"of at least {low}"
+        raise UsageError(f"{name} must be a whole number {bounds}, not {value!r}")
+
+
+def check_options(method: Method, **options: Any) -> None:
+    """Refuses an option that the method cannot use or that is out of range. None stands for an option not given."""
+    for name, value in options.items():
+        if value is None:
+            continue
+        if name not in method.options:
+            raise UsageError(f"method {method.name} takes no {name.replace('_', ' ')}")
+        if name != "learning_rate":
+            check_count(name, value, 1, {"classes": MAX_CLASSES, "batch": MAX_BATCH}.get(name, math.inf))
+        elif not 0 < value < math.inf:
+            raise UsageError(f"the learning rate must be positive, not {value!r}")
+
+
+@contextmanager
+def divergence_refused() -> Iterator[None]:
+    """Overflow is found in the weights and reported once, rather than warned of at every step."""
+    try:
+        with np.errstate(all="ignore"):
+            yield
+    except np.linalg.LinAlgError:
+        raise TrainingError("training diverged: lower the learning rate") from None
+
+
+def damp(task: Task) -> tuple[Task, Callable[[np.ndarray], np.ndarray]]:
+    """A better conditioned task with the same eigenvectors in the same order, and the way back from its basis.
+
+    Brightness holds 90 to 99.9% of the variance of tiles, and a step that is stable along it hardly moves the other
+    directions. So the dominant direction, found by power iteration, shrinks to 1.25 times the variance of the rest.
+    """
+    u = np.linalg.matrix_power(task.covariance, 32) @ task.rng.normal(size=task.size)
+    u /= np.linalg.norm(u)
+    variance = np.vdot(u, task.covariance @ u).real
+    if not 5 / 9 < variance < 1 - 1e-7:
+        return task, lambda basis: basis
+    shrink, spread = math.sqrt(1.25 * (1 - variance) / variance), math.sqrt(2.25 * (1 - variance))
+    samples = (task.samples + (shrink - 1) * np.outer(task.samples @ u.conj(), u)) / spread
+
+    def undo(basis: np.ndarray) -> np.ndarray:
+        return orthonormal(basis + (1 / shrink - 1) * np.outer(u, u.conj() @ basis))
+
+    def watch(share: float, state: Callable[[], Any]) -> None:
+        task.watch(share, lambda: undo(state()))
+
+    return replace(task, samples=samples, unit=1 / spread, watch=watch), undo
+
+
+def finish(method: Method, basis: np.ndarray, covariance: np.ndarray) -> np.ndarray:
+    """A learned basis in the order of coding, each direction with its largest entry positive."""
+    if method.limit in ("subspace", "minor"):
+        basis = principal_within(basis, covariance)
+    elif method.limit == "ordered":
+        basis = by_variance(basis, covariance)
+    largest = basis[np.abs(basis).argmax(axis=0), np.arange(basis.shape[1])]
+    return basis * (np.abs(largest) / largest)
+
+
+def solve(method: Method, task: Task) -> Model:
+    with divergence_refused():
+        published = task.batch == 1 or task.components == 1
+        eased, undo = damp(task) if method.damped and not published else (task, lambda basis: basis)
+        result = method.fit(eased)
+        if isinstance(result, np.ndarray):
+            return Model.of_basis(finish(method, undo(check_finite(result)), task.covariance))
+    for layer in result.synthesis + result.analysis:
+        check_finite(layer.weights)
+    return result
+
+
+def grid_of(size: int) -> tuple[int, int, int]:
+    """The squarest shape for samples that come with none."""
+    rows = max(side for side in range(1, math.isqrt(size) + 1) if size % side == 0)
+    return 1, rows, size // rows
+
+
+def learn(
+    name: str,
+    samples: np.ndarray,
+    components: int,
+    seed: int | None = 0,
+    *,
+    shape: tuple[int, int, int] | None = None,
+    flat: np.ndarray | None = None,
+    labels: np.ndarray | None = None,
+    border: np.ndarray | None = None,
+    progress: Callable[[int, int], None] | None = None,
+    **options: Any,
+) -> Learned:
+    """Trains a method on `samples` (count, n). The options are `classes`, `epochs`, `batch` and `learning_rate`."""
+    method, size = find(name), samples.shape[1]
+    check_options(method, **options)
+    check_count("components", components, 1, size)
+    if method.needs == "labels" and (labels is None or len(np.unique(labels)) < 2):
+        raise UsageError(f"method {name} needs at least two labels: give it one sub-folder of pictures for each")
+    if method.needs == "border" and border is None:
+        raise UsageError(f"method {name} needs the border of each tile")
+    mean = samples.mean(axis=0)
+    variance = float(np.sum(samples.var(axis=0)))
+    if variance <= TINY**2 * np.vdot(mean, mean).real:
+        raise TrainingError("nothing to learn: all the samples are the same")
+    scale, curve = math.sqrt(variance), []
+
+    def watch(share: float, state: Callable[[], np.ndarray | float]) -> None:
+        now = state()
+        error = 1 - np.vdot(now, task.covariance @ now).real if isinstance(now, np.ndarray) else now
+        curve.append((share, variance * float(check_finite(np.asarray(error)))))
+
+    task = Task(
+        (samples - mean) / scale,
+        components,
+        np.random.default_rng(seed),
+        shape or grid_of(size),
+        np.full(size, size**-0.5) if flat is None else flat,
+        labels=None if labels is None else np.unique(labels, return_inverse=True)[1],
+        border=None if border is None else (border - border.mean(axis=0)) / scale,
+        progress=progress,
+        watch=watch,
+        **{option: value for option, value in options.items() if value is not None},
+    )
+    model = solve(method, task)
+    error = variance * model.error(task.samples)
+    exact_error = variance * float(np.linalg.eigvalsh(task.covariance)[: size - components].sum())
+    curve = [point for point in curve if point[0] < 1] + [(1.0, error)]
+    return Learned(model.rescaled(scale, mean), error, exact_error, curve)

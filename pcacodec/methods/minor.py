@@ -1,0 +1,90 @@
+"""Rules that learn the n - m weakest directions. The codec keeps their orthogonal complement."""
+
+import numpy as np
+
+from pcacodec.methods.hebbian import bigradient_step
+from pcacodec.methods.linalg import lengths, orthonormal, outer
+from pcacodec.methods.loop import Neurons
+from pcacodec.methods.registry import Family
+
+family = Family("minor components")
+
+
+def oja_step(net: Neurons, x: np.ndarray, h: np.ndarray | float) -> None:
+    y = net.outputs(x)
+    net.w -= outer(h * (x - y @ net.w.T), y)
+
+
+def normalised_step(net: Neurons, x: np.ndarray) -> np.ndarray | float:
+    """For each sample, 0.3 s/(| |x|^2 - |y|^2 | + 1); one value for a block, whose bright samples must keep their say."""
+    y = net.outputs(x)
+    return net.step(min(0.3 * net.s * net.pace, 1) / (abs(np.vdot(x, x) - np.vdot(y, y)) / len(x) + 1))
+
+
+def orthogonal_step(net: Neurons, x: np.ndarray, h: np.ndarray | float) -> None:
+    """Oja's step, then W (W'W)^-0.5 by Newton-Schulz iteration. For one sample this is the published reflection."""
+    oja_step(net, x, h)
+    for _ in range(20):
+        excess = net.w.T @ net.w - net.eye
+        net.w -= net.w @ excess / 2
+        if not np.vdot(excess, excess) > 1e-8:
+            break
+
+
+@family.rule("oja-msa", "Oja 1992", "minor")
+def oja_msa(net: Neurons, x: np.ndarray) -> None:
+    """W -= h e y', orthonormalised every 20 samples"""
+    oja_step(net, x, net.global_step(x))
+    if net.due(20):
+        net.w = orthonormal(net.w)
+
+
+@family.rule("douglas", "Douglas et al. 1998", "minor")
+def douglas(net: Neurons, x: np.ndarray) -> None:
+    """W -= h (x y'(W'W)^2 - W y y')"""
+    xy, gram = outer(x, net.outputs(x)), net.w.T @ net.w
+    net.w -= net.global_step(x) * (xy @ gram @ gram - net.w @ (net.w.T @ xy))
+
+
+@family.rule("natural-gradient", "Chen et al. 1998", "minor")
+def natural_gradient(net: Neurons, x: np.ndarray) -> None:
+    """W -= h (x y'W'W - W y y')"""
+    xy = outer(x, net.outputs(x))
+    net.w -= net.global_step(x, 0.1) * (xy @ (net.w.T @ net.w) - net.w @ (net.w.T @ xy))
+    if net.due(1000):  # the norms drift
+        net.w = orthonormal(net.w)
+
+
+@family.rule("bigradient-minor", "Wang and Karhunen 1996", "minor")
+def bigradient_minor(net: Neurons, x: np.ndarray) -> None:
+    """W += -h x y' + W (I - W'W)/2"""
+    bigradient_step(net, x, -1)
+
+
+@family.rule("ooja", "Abed-Meraim et al. 2000", "minor")
+def ooja(net: Neurons, x: np.ndarray) -> None:
+    """W -= h e y', kept orthonormal at every step"""
+    orthogonal_step(net, x, net.global_step(x))
+
+
+@family.rule("noja", "Attallah and Abed-Meraim 2001", "minor")
+def noja(net: Neurons, x: np.ndarray) -> None:
+    """The rule of oja-msa, with a step that shrinks as |x|^2 - |y|^2 grows"""
+    oja_step(net, x, normalised_step(net, x))
+    if net.due(20):
+        net.w = orthonormal(net.w)
+
+
+@family.rule("nooja", "Attallah and Abed-Meraim 2001", "minor")
+def nooja(net: Neurons, x: np.ndarray) -> None:
+    """The rule of ooja, with the step of noja"""
+    orthogonal_step(net, x, normalised_step(net, x))
+
+
+@family.rule("tlms", "Feng et al. 1998", "minor")
+def tlms(net: Neurons, x: np.ndarray) -> None:
+    """w_i += h (0.01 w_i - |w_i|^2 y_i x), less its part along the earlier units"""
+    squares = lengths(net.w) ** 2
+    h = net.step(np.minimum(0.1 * net.s * net.pace**2, net.stable_step(x) / squares))
+    q, r = np.linalg.qr(net.w + h * (0.01 * net.w - squares * outer(x, net.outputs(x))))
+    net.w = q * r.diagonal()
