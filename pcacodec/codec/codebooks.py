@@ -6,8 +6,9 @@ from pathlib import Path
 
 from pcacodec.errors import CodebookError, Error, UsageError
 from pcacodec.format.codebook import Codebook
-from pcacodec.format.fields import damaged
-from pcacodec.format.header import Header
+from pcacodec.format.fields import damaged, deflate, inflate
+from pcacodec.format.header import CODEBOOK, Header
+from pcacodec.format.limits import MAX_CODEBOOK_BYTES
 
 CodebookLike = Codebook | str | os.PathLike[str] | None
 
@@ -28,6 +29,17 @@ def as_codebook(codebook: CodebookLike) -> Codebook:
         raise CodebookError(f"cannot read the codebook {os.fspath(codebook)!r}: {error.strerror}") from None
 
 
+def deflated(codebook: Codebook) -> bytes:
+    """The form in which a codebook is embedded."""
+    return deflate(codebook.to_bytes())
+
+
+@lru_cache(maxsize=2)
+def inflated(content: bytes) -> Codebook:
+    """An embedded codebook. It is remembered, since the files of a collection carry the same one."""
+    return Codebook.from_bytes(inflate(content, MAX_CODEBOOK_BYTES, "codebook"))
+
+
 @lru_cache(maxsize=8)
 def _search(identity: str, folders: str) -> Codebook:
     """Raises LookupError for a miss, so that only hits are remembered."""
@@ -42,6 +54,19 @@ def _search(identity: str, folders: str) -> Codebook:
     raise LookupError
 
 
+def codebook_by_id(needed: str, offered: Codebook | None = None) -> Codebook:
+    """The codebook with this ID: the built-in one, or one in the folders that PCACODEC_CODEBOOKS names."""
+    if needed == Codebook.builtin().id:
+        return Codebook.builtin()
+    try:
+        return _search(needed, os.environ.get(FOLDERS_VARIABLE, ""))
+    except LookupError:
+        instead = "none was given" if offered is None else f"{offered.id} was given"
+        raise CodebookError(
+            f"the file needs codebook {needed}, but {instead}: pass it, or name its folder in {FOLDERS_VARIABLE}"
+        ) from None
+
+
 def find_codebook(header: Header, given: CodebookLike) -> Codebook:
     """The built-in codebook if the file uses it; else the one given, embedded, or in PCACODEC_CODEBOOKS."""
     needed = header.codebook_id
@@ -50,15 +75,9 @@ def find_codebook(header: Header, given: CodebookLike) -> Codebook:
     offered = None if given is None else as_codebook(given)
     if offered is not None and offered.id == needed:
         return offered
-    if (content := header.embedded_codebook) is not None:
-        embedded = Codebook.from_bytes(content)
+    if header.embedded:
+        embedded = inflated(header.chunks[CODEBOOK])
         if embedded.id != needed:
             raise damaged(f"it needs codebook {needed}, but carries {embedded.id}")
         return embedded
-    try:
-        return _search(needed, os.environ.get(FOLDERS_VARIABLE, ""))
-    except LookupError:
-        instead = "none was given" if offered is None else f"{offered.id} was given"
-        raise CodebookError(
-            f"the file needs codebook {needed}, but {instead}: pass it, or name its folder in {FOLDERS_VARIABLE}"
-        ) from None
+    return codebook_by_id(needed, offered)

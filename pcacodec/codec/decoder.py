@@ -1,6 +1,8 @@
 """Bytes to arrays."""
 
+from mmap import mmap
 from numbers import Integral
+from typing import cast
 
 import numpy as np
 
@@ -16,12 +18,14 @@ from pcacodec.format import container
 from pcacodec.format.fields import damaged
 from pcacodec.format.header import DTYPES, GAINS, NODATA, GroupEntry, Header, needs_plan
 
-Buffer = bytes | bytearray | memoryview
+Buffer = bytes | bytearray | memoryview | mmap
 Crop = tuple[int, int, int, int]
 
 
 def _opened(data: Buffer, max_samples: int | None) -> tuple[bytes, Header, list[GroupEntry], bytes]:
-    if not isinstance(data, bytes):
+    if isinstance(data, mmap):
+        data = cast(bytes, data)  # Its slices are bytes, and only they are read from the disk.
+    elif not isinstance(data, bytes):
         try:
             data = memoryview(data).tobytes()
         except TypeError:
@@ -98,18 +102,20 @@ def _decode_groups(
     progress: grid.Progress,
 ) -> np.ndarray:
     x, y, width, height = window
-    # Every checksum that matters is checked before the picture is allocated.
     jobs = [
-        (entry.method, container.group_bytes(data, entry), place, rows, columns)
+        (entry, place, rows, columns)
         for entry, place in zip(entries, grid.places(header), strict=True)
         if (rows := _overlap(place.rows, y, height)) and (columns := _overlap(place.columns, x, width))
     ]
+    # Every checksum that matters is checked before the picture is allocated.
+    for entry, *_ in jobs:
+        container.group_bytes(data, entry)
     out = _allocate((header.frames, height, width, header.bands), header)
 
-    def decode_one(job: tuple[int, bytes, grid.Place, tuple[slice, slice], tuple[slice, slice]]) -> None:
-        method, stream, (frame, down, across), rows, columns = job
+    def decode_one(job: tuple[GroupEntry, grid.Place, tuple[slice, slice], tuple[slice, slice]]) -> None:
+        entry, (frame, down, across), rows, columns = job
         group = np.empty((down.stop - down.start, across.stop - across.start, header.bands), out.dtype)
-        decode_group(method, stream, coding, group)
+        decode_group(entry.method, container.group_bytes(data, entry), coding, group)
         out[frame, rows[0], columns[0]] = group[rows[1], columns[1]]
 
     grid.run(decode_one, jobs, threads, progress)
@@ -128,7 +134,7 @@ def decode(
     """The picture in the bytes of a `.pca` file, with the shape and sample type that were encoded.
 
     codebook: a Codebook or its path, for a file made with a trained one that it does not carry.
-    crop: (x, y, width, height); only the groups that it touches are checked and decoded.
+    crop: (x, y, width, height); only the groups that it touches are decoded, or read at all if `data` is an mmap.
     threads: at most this many; by default one for each core.
     max_samples: replaces the limit on width x height x bands x frames.
     progress: called as progress(done, total) after each group.

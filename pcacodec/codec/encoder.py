@@ -9,30 +9,24 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pcacodec.codec import targets
-from pcacodec.codec.codebooks import CodebookLike, as_codebook
+from pcacodec.codec.codebooks import CodebookLike, as_codebook, deflated
 from pcacodec.codec.grid import Progress
-from pcacodec.codec.job import Encoded, Job
+from pcacodec.codec.job import NEARLY_EXACT_STEP, Encoded, Job
 from pcacodec.codec.options import DEFAULT_EFFORT, DEFAULT_QUALITY, check_options
 from pcacodec.codec.picture import declared_nodata, describe
-from pcacodec.codec.quality import step_and_gains
+from pcacodec.codec.quality import for_plain, step_and_gains
 from pcacodec.codec.samples import type_maximum
 from pcacodec.errors import UsageError
 from pcacodec.format.codebook import Codebook
-from pcacodec.format.fields import deflate
 from pcacodec.format.header import CODEBOOK
-
-# Below this step the exact file may well be the smaller one.
-_NEARLY_EXACT_STEP = 2.0
-
-
-def _deflated(codebook: Codebook) -> bytes:
-    return deflate(codebook.to_bytes())
 
 
 def _at_quality(job: Job, quality: float) -> Encoded:
-    step, gains = step_and_gains(job.colour, quality, job.nodata)
-    lossy = job.lossy(job.plan(step, gains), gains)
-    if step >= _NEARLY_EXACT_STEP:
+    # People compare learning rules by a plain codebook's own picture, so no exact form may stand in for it.
+    plain = job.codebook.kind == "plain"
+    step, gains = step_and_gains(job.colour, for_plain(quality) if plain else quality, job.nodata)
+    lossy = job.lossy(job.plan(step, gains), gains, palette=not plain)
+    if plain or step >= NEARLY_EXACT_STEP:
         return lossy
     return min(job.bounded(0), lossy, key=lambda encoded: len(encoded.data))
 
@@ -76,7 +70,7 @@ def encode_picture(
     if codebook is not None and book != Codebook.builtin():
         header.codebook_id = book.id
         if embed_codebook:
-            header.chunks[CODEBOOK] = book.prepared(_deflated)
+            header.chunks[CODEBOOK] = book.prepared(deflated)
     nodata = declared_nodata(metadata, header.dtype)
     peak = float(peak or np.iinfo(header.dtype).max)
     job = Job(stack, header, book, int(effort), tune, nodata, peak, measured, threads, progress)

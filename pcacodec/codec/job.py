@@ -21,6 +21,8 @@ _PLAN_SAMPLES, _PLAN_PATCH = 1 << 21, 64
 # The step of the lossy picture under the exact layer, for each unit of the exact layer's own step.
 _GUIDE_STEP = 2.0
 _GUIDE_EFFORT = 3
+#: Below this step the exact file may well be smaller than the lossy one.
+NEARLY_EXACT_STEP = 2.0
 
 
 class Encoded(NamedTuple):
@@ -60,24 +62,36 @@ class Job:
     def looks_drawn(self) -> bool:
         return looks_drawn(self.colour[len(self.frames) // 2])
 
+    def patches(self, side: int, samples: int) -> np.ndarray:
+        """About this many unsigned samples, as square patches spread over the colour bands, with no-data filled."""
+        count = max(4, samples // side**2 // self.colour.shape[-1])
+        return self._filled(scattered_patches(self.colour, side, count))
+
+    def _filled(self, patches: np.ndarray) -> np.ndarray:
+        patches = unsigned(patches)
+        if self.nodata is None:
+            return patches
+        useful = [patch for patch in patches if (patch != self.nodata).any()] or [patches[0]]
+        return np.stack([nodata.filled(patch, self.nodata) for patch in useful])
+
     def plan(self, step: float, gains: Gains | None = None) -> Plan:
         """The lossy layer's plan, made from the samples as that layer will get them."""
         colour = self.colour
         if self.nodata is not None or gains:
-            if colour.size > _PLAN_SAMPLES:
-                count = max(4, _PLAN_SAMPLES // _PLAN_PATCH**2 // colour.shape[-1])
-                colour = scattered_patches(colour, _PLAN_PATCH, count)
+            colour = self.patches(_PLAN_PATCH, _PLAN_SAMPLES) if colour.size > _PLAN_SAMPLES else self._filled(colour)
+            colour = gains.applied(colour) if gains else colour
+        elif colour.dtype.kind == "i" or not colour.dtype.isnative:
             colour = unsigned(colour)
-            if self.nodata is not None:
-                useful = [patch for patch in colour if (patch != self.nodata).any()] or [colour[0]]
-                colour = np.stack([nodata.filled(patch, self.nodata) for patch in useful])
-            if gains:
-                colour = gains.applied(colour)
         return layer(self.codebook.kind).plan(colour, step, self.codebook, self.effort, self.tune)
 
-    def lossy(self, plan: Plan, gains: Gains | None = None, tradeoff: float = 1.0, palette: bool = True) -> Encoded:
+    def lossy(self, plan: Plan, gains: Gains | None = None, tradeoff: float = 1.0, palette: bool = False) -> Encoded:
+        """With `palette`, a group of few colours is stored exactly where that is smaller."""
         coding = Coding(self.codebook, self.header.alpha, None, plan, self.nodata, gains)
         return self._code(coding, plan.group_side, tradeoff, palette)
+
+    def as_palette(self) -> Encoded | None:
+        """The exact file, if the picture looks drawn."""
+        return self.bounded(0) if self.looks_drawn() else None
 
     def bounded(self, max_error: int) -> Encoded:
         coding = Coding(self.codebook, self.header.alpha, max_error, None, self.nodata if max_error else None)

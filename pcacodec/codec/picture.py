@@ -10,7 +10,12 @@ from numpy.typing import ArrayLike
 from pcacodec.codec.samples import SIGN
 from pcacodec.errors import InputError, UsageError
 from pcacodec.format import limits, metadata
-from pcacodec.format.header import DTYPES, METADATA, Header
+from pcacodec.format.header import METADATA, Header
+
+
+def check_type(dtype: np.dtype) -> None:
+    if (dtype.kind, dtype.itemsize) not in (("u", 1), ("u", 2), ("i", 2)):
+        raise InputError(f"{dtype.name} samples are not supported, only uint8, uint16 and int16")
 
 
 def _as_array(picture: ArrayLike) -> np.ndarray:
@@ -22,8 +27,7 @@ def _as_array(picture: ArrayLike) -> np.ndarray:
         array = np.asarray(picture)
     except ValueError as error:
         raise InputError(f"the picture is not an array: {error}") from None
-    if array.dtype.newbyteorder("=") not in DTYPES:
-        raise InputError(f"samples of type {array.dtype.name} cannot be coded: only uint8, uint16 and int16 can")
+    check_type(array.dtype)
     return array
 
 

@@ -8,6 +8,8 @@ from pcacodec.codec.samples import scattered_patches, unsigned
 #: For 8-bit samples: the step at quality 50, and the points of quality that halve it.
 STEP_AT_50 = 24.0
 POINTS_PER_OCTAVE = 23.5
+#: A finer step gains nothing on whole numbers, and a hot pixel would be too many steps high for the lossy layer.
+FINEST_STEP = 0.25
 
 _SPAN_SAMPLES = 1 << 20
 _SPAN_PATCH = 16
@@ -21,6 +23,11 @@ _MIN_SCALED_STEP = 4
 def step_of(quality: float, span: float = 255) -> float:
     """The step for samples that use a range of `span`."""
     return STEP_AT_50 * 2 ** ((50 - quality) / POINTS_PER_OCTAVE) * span / 255
+
+
+def for_plain(quality: float) -> float:
+    """Stretches the top of the scale to a step of about 1, where the picture shows the basis and not the quantiser."""
+    return quality + 6 * max(quality - 90, 0)
 
 
 def _band_spans(frames: np.ndarray, nodata: int | None) -> np.ndarray:
@@ -54,7 +61,7 @@ def step_and_gains(frames: np.ndarray, quality: float, nodata: int | None) -> tu
         return step_of(quality), None
     spans = _band_spans(frames, nodata)
     widest = max(spans.max(), 1)
-    step = step_of(quality, widest)
+    step = max(step_of(quality, widest), FINEST_STEP)
     ratios = widest / np.where(spans, spans, widest)
     narrow = ratios > (_NARROW if len(spans) <= _SPECTRUM_BANDS else _NARROW_IN_SPECTRUM)
     if not narrow.any():

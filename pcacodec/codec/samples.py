@@ -8,7 +8,9 @@ SIGN = 0x8000
 def unsigned(samples: np.ndarray) -> np.ndarray:
     """The samples as the layers take them: native, unsigned and C-contiguous. Copies only if it must."""
     if samples.dtype.kind == "i":
-        return np.ascontiguousarray(samples, np.int16).view(np.uint16) ^ np.uint16(SIGN)
+        copy = samples.astype(np.uint16, order="C")
+        copy ^= SIGN
+        return copy
     native = np.ascontiguousarray(samples, np.uint8 if samples.itemsize == 1 else np.uint16)
     return native if native.flags.aligned else native.copy()
 

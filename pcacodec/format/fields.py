@@ -52,12 +52,14 @@ def read_tagged(data: bytes, offset: int) -> tuple[int, bytes, int]:
     return field & 3, *read_bytes(data, offset, field >> 2)
 
 
-def deflate(content: bytes) -> bytes:
-    return zlib.compress(content, wbits=-15)
+def deflate(content: bytes, preset: bytes = b"") -> bytes:
+    """Raw DEFLATE (RFC 1951), with `preset` as the text that came before."""
+    stream = zlib.compressobj(wbits=-15, zdict=preset)
+    return stream.compress(content) + stream.flush()
 
 
-def inflate(data: bytes, limit: int, what: str) -> bytes:
-    stream = zlib.decompressobj(wbits=-15)
+def inflate(data: bytes, limit: int, what: str, preset: bytes = b"") -> bytes:
+    stream = zlib.decompressobj(wbits=-15, zdict=preset)
     try:
         content = stream.decompress(data, limit + 1)
     except zlib.error:

@@ -7,8 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pcacodec.format import metadata
-from pcacodec.format.fields import inflate
-from pcacodec.format.limits import MAX_CODEBOOK_BYTES
 
 DTYPES = (np.dtype(np.uint8), np.dtype(np.uint16), np.dtype(np.int16))
 
@@ -68,11 +66,6 @@ class Header:
     def embedded(self) -> bool:
         """Whether the file carries its codebook."""
         return CODEBOOK in self.chunks
-
-    @property
-    def embedded_codebook(self) -> bytes | None:
-        """The codebook file that this file carries."""
-        return inflate(self.chunks[CODEBOOK], MAX_CODEBOOK_BYTES, "codebook") if self.embedded else None
 
     def __repr__(self) -> str:
         return f"<{self.mode} pca file: {self.dtype} {self.shape}, codebook {self.codebook_id or 'built-in'}>"

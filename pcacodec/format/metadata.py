@@ -12,6 +12,14 @@ from pcacodec.format.limits import MAX_METADATA_BYTES
 
 _BYTES, _JSON = range(2)
 
+# Part of the format: the entries that ordinary files bring, which then cost a few bytes each.
+PRESET = (
+    b"\x0cicc\x10exif\x0cxmp\x1cgeotiff\x14stack\x1cpalette\x24durations\x10loop\x050\x18nodata\x050"
+    b'\x18colour\x19"cmyk"\x18colour\x1d"bands"\x10bits\x051\x18maxval\x114095'
+    b"\x14gamma\x1545455\x30chromaticity\xc1\x01[31270,32900,64000,33000,30000,60000,15000,6000]\x10srgb\x050"
+    b'\x28resolution\x41[300,300,"inch"]\x28resolution\x39[96,96,"inch"]\x28resolution\x39[72,72,"inch"]'
+)
+
 
 def _plain(value: object) -> Any:
     if isinstance(value, np.generic | np.ndarray):
@@ -34,11 +42,11 @@ def pack(metadata: Mapping[str, Any]) -> bytes:
             raise UsageError(f"metadata {name!r} cannot be stored: {error}") from None
     if len(content) > MAX_METADATA_BYTES:
         raise LimitError(f"the metadata takes {len(content):,} bytes; the limit is {MAX_METADATA_BYTES:,}")
-    return deflate(bytes(content))
+    return deflate(bytes(content), PRESET)
 
 
 def unpack(chunk: bytes) -> dict[str, Any]:
-    content, offset, metadata = inflate(chunk, MAX_METADATA_BYTES, "metadata"), 0, {}
+    content, offset, metadata = inflate(chunk, MAX_METADATA_BYTES, "metadata", PRESET), 0, {}
     try:
         while offset < len(content):
             _, label, offset = read_tagged(content, offset)
