@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from PIL import Image
 
 import pcacodec
 from pcacodec.codec.encoder import encode_picture
@@ -129,14 +128,9 @@ def test_every_truncation_and_changed_bit_is_refused(options, frames):
             pcacodec.decode(changed)
 
 
-@pytest.fixture(scope="module")
-def own_codebook():
-    return pcacodec.Codebook({**pcacodec.Codebook.builtin().arrays, "note": np.zeros(1, np.uint8)})
-
-
 @every_mode
-def test_a_wrong_codebook_is_named(options, own_codebook, samples):
-    array = np.asarray(Image.open(samples / "chelsea.png"))[100:140, 100:140]
+def test_a_wrong_codebook_is_named(options, own_codebook, photograph):
+    array = photograph[100:140, 100:140]
     check_round_trip(array, codebook=own_codebook, **options)
     data, builtin = pcacodec.encode(array, codebook=own_codebook, **options), pcacodec.Codebook.builtin()
     with pytest.raises(pcacodec.CodebookError, match=f"needs codebook {own_codebook.id}, but none was given"):
