@@ -9,6 +9,8 @@ import click
 
 import pcacodec
 
+from .report import naming
+
 Decorator = Callable[[Any], Any]
 
 #: A path that is completed by the shell, and checked when it is opened.
@@ -67,11 +69,11 @@ def blas_threads(jobs: int) -> Any:
     return threadpool_limits(min(jobs, _cores()))
 
 
-def load_codebook(path: str) -> "pcacodec.Codebook":
-    try:
+def load_codebook(path: str | None) -> "pcacodec.Codebook | None":
+    if path is None:
+        return None
+    with naming(path):
         return pcacodec.Codebook.load(path)
-    except pcacodec.Error as error:
-        raise type(error)(f"{path}: {error}") from None
 
 
 force = click.option("-f", "--force", is_flag=True, help="Replace existing files.")

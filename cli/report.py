@@ -7,11 +7,16 @@ import sys
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, TextIO
+from typing import TYPE_CHECKING, Any, TextIO
 
 from pcacodec.errors import Error
 
+if TYPE_CHECKING:
+    from pcacodec.images import Picture
+
 Row = dict[str, Any]
+
+BUILT_IN = "built-in"
 
 # Control characters, overrides of the writing direction, and the bytes of a name that are not UTF-8.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -51,6 +56,29 @@ def cause(error: BaseException, subject: str | None = None) -> str:
     if isinstance(error, MemoryError):
         return "there is not enough memory"
     return str(error) if isinstance(error, Error | OSError) else f"unexpected {type(error).__name__}: {error}"
+
+
+@contextmanager
+def naming(name: str) -> Iterator[None]:
+    """Puts a file's name before any refusal."""
+    try:
+        yield
+    except Error as error:
+        raise type(error)(f"{name}: {error}") from None
+
+
+def size_of(size_bytes: int, picture: "Picture") -> Row:
+    return {"bytes": size_bytes, "bpp": 8 * size_bytes / picture.pixels, "ratio": picture.array.nbytes / size_bytes}
+
+
+def fidelity(row: Row) -> str:
+    """A row of `metrics.difference`, in words."""
+    parts = [f"PSNR {decibels(row['psnr_db'])}"]
+    if row.get("alpha_psnr_db") is not None:
+        parts.append(f"alpha {decibels(row['alpha_psnr_db'])}")
+    if row["ssim"] is not None:
+        parts.append(f"SSIM {row['ssim']:.4f}")
+    return ", ".join([*parts, f"largest error {row['max_error']}"])
 
 
 def count(number: int, noun: str) -> str:

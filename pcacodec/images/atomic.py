@@ -1,26 +1,36 @@
 """Files that appear whole or not at all, and that replace nothing unasked."""
 
+# Paths stay strings here: pathlib respells names, and is slow beside a thumbnail.
+# ruff: noqa: PTH103, PTH104, PTH105, PTH108, PTH110, PTH112, PTH114
+# ruff: noqa: PTH116, PTH118, PTH120, PTH123
+
 import filecmp
 import os
+import shutil
+import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
 from pcacodec.errors import InputError
 
 PARTIAL_SUFFIX = ".pca-partial"
-_partial: set[Path] = set()
+_partial: set[str] = set()
+
+
+def is_stream(path: str | os.PathLike[str]) -> bool:
+    """Whether it is a device or a pipe, which is written into and never replaced."""
+    return os.path.exists(path) and stat.S_IFMT(os.stat(path).st_mode) not in (stat.S_IFREG, stat.S_IFDIR)
 
 
 def is_taken(path: str | os.PathLike[str]) -> bool:
-    """Whether writing there would replace something. Writing to a device or a pipe does not."""
-    return os.path.lexists(path) and not _is_stream(Path(path))
+    """Whether writing there would replace something."""
+    return os.path.lexists(path) and not is_stream(path)
 
 
 def check_free(path: str | os.PathLike[str], force: bool) -> None:
     """Refuse now, before the work, what `writing` would refuse after it."""
-    if Path(path).is_dir():
+    if os.path.isdir(path):
         raise InputError(f"{path} is a folder")
     if not force and is_taken(path):
         raise taken(path)
@@ -36,22 +46,24 @@ def writing(path: str | os.PathLike[str], force: bool = False, repeat: bool = Fa
 
     With `repeat`, finding the very same bytes there counts as success: an earlier try wrote them.
     """
-    final = Path(path)
-    if _is_stream(final):
-        with final.open("wb") as file:
+    if is_stream(path):
+        with open(path, "wb") as file:
             yield file
         return
-    if force and final.is_symlink():
-        final = final.resolve()
-    partial = final.with_name(f".{os.urandom(8).hex()}{PARTIAL_SUFFIX}")
+    final = os.path.realpath(path) if force and os.path.islink(path) else os.fspath(path)
+    folder = os.path.dirname(final)
+    partial = os.path.join(folder, f".{os.urandom(8).hex()}{PARTIAL_SUFFIX}")
     _partial.add(partial)
     try:
-        if not final.parent.exists():
-            final.parent.mkdir(parents=True, exist_ok=True)
-        with partial.open("x+b") as file:
+        if folder and not os.path.exists(folder):
+            os.makedirs(folder, exist_ok=True)
+        with open(partial, "x+b") as file:
+            if force:
+                with suppress(OSError):  # A private file stays private.
+                    shutil.copymode(final, partial)
             yield file
         if force:
-            partial.replace(final)
+            os.replace(partial, final)
         elif not _link(partial, final) and not (repeat and filecmp.cmp(partial, final, shallow=False)):
             raise taken(path)
     except OSError as error:
@@ -63,27 +75,23 @@ def writing(path: str | os.PathLike[str], force: bool = False, repeat: bool = Fa
 
 
 def discard_partial_files() -> None:
-    """For a signal handler that ends the process without unwinding."""
+    """For a process that ends without unwinding."""
     for partial in list(_partial):
         _discard(partial)
 
 
-def _discard(partial: Path) -> None:
-    if os.path.lexists(partial):
-        partial.unlink()
+def _discard(partial: str) -> None:
+    with suppress(OSError):  # It was renamed, or never made.
+        os.unlink(partial)
     _partial.discard(partial)
 
 
-def _link(partial: Path, final: Path) -> bool:
+def _link(partial: str, final: str) -> bool:
     """Give the file its final name unless that is taken. A hard link tests and names in one step."""
     try:
         os.link(partial, final)
     except OSError:  # Taken, or a file system without links, such as FAT
         if os.path.lexists(final):
             return False
-        partial.rename(final)
+        os.rename(partial, final)
     return True
-
-
-def _is_stream(path: Path) -> bool:
-    return os.path.lexists(path) and (path.is_char_device() or path.is_fifo())

@@ -2,26 +2,38 @@
 
 from typing import Any, BinaryIO
 
+import numpy as np
+
 import pcacodec
+from pcacodec.format import container
+from pcacodec.format.header import Header
 from pcacodec.images.metadata import cropped
 from pcacodec.images.picture import Picture
 from pcacodec.images.reading import Reading
 
 
 def read(file: BinaryIO, reading: Reading) -> Picture:
-    return decode(file.read(), codebook=reading.codebook, threads=reading.threads, max_samples=reading.max_samples)
+    data = file.read()
+    header = header_of(data, reading.max_samples)
+    return decode(data, header, codebook=reading.codebook, threads=reading.threads, max_samples=reading.max_samples)
 
 
-def decode(data: bytes, crop: tuple[int, int, int, int] | None = None, **options: Any) -> Picture:
+def header_of(data: bytes, max_samples: int | None) -> Header:
+    """Unlike `pcacodec.info`, this touches no group."""
+    return container.read(data[: container.head_size(data[: container.PREFIX_BYTES])], max_samples)[0]
+
+
+def outline(header: Header) -> Picture:
+    """A blank picture of the file's kind and size, which takes no memory."""
+    return _picture(np.broadcast_to(header.dtype.type(0), header.shape), header, header.metadata)
+
+
+def decode(data: bytes, header: Header, crop: tuple[int, int, int, int] | None = None, **options: Any) -> Picture:
     """`pcacodec.decode`, with what the header says about the array."""
     array = pcacodec.decode(data, crop=crop, **options)
-    header = pcacodec.info(data)
-    metadata = cropped(header.metadata, crop) if crop else dict(header.metadata)
-    frames = header.frames > 1 or array.ndim == 4 or (array.ndim == 3 and header.shape[0:] == _gray_stack(header))
-    if frames and header.frames == 1:
-        array, frames = array[0], False
-    return Picture(array, header.alpha, frames, metadata, labels=header.mode == "lossless" and "palette" in metadata)
+    return _picture(array, header, cropped(header.metadata, crop) if crop else header.metadata)
 
 
-def _gray_stack(header: Any) -> tuple[int, int, int]:
-    return header.frames, header.height, header.width
+def _picture(array: np.ndarray, header: Header, metadata: dict[str, Any]) -> Picture:
+    labels = header.mode == "lossless" and ("palette" in metadata or "bits" in metadata)
+    return Picture(array, header.alpha, header.frame_axis, metadata, labels)

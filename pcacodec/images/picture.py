@@ -7,6 +7,7 @@ import numpy as np
 
 from pcacodec.errors import InputError
 from pcacodec.images import palettes
+from pcacodec.images.metadata import cropped
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,23 @@ class Picture:
         table = palettes.table(self.metadata)
         colours = table.take(self.array, axis=0, mode="clip")
         return replace(self, array=colours, alpha=table.shape[1] == 4, metadata=metadata)
+
+    def colour_frames(self) -> np.ndarray:
+        """(frames, height, width, bands) of colours, with no alpha."""
+        picture = self.in_colour()
+        return picture.stack[..., : picture.colour_bands]
+
+    def without_indices(self) -> "Picture":
+        """As `in_colour`, for coding with loss: an index that stands for no data becomes transparent."""
+        metadata = dict(self.metadata)
+        if metadata.get("indexed") and "nodata" in metadata:
+            metadata["palette_alpha"] = b"\xff" * metadata.pop("nodata") + b"\0"
+        return replace(self, metadata=metadata).in_colour()
+
+    def cropped(self, crop: tuple[int, int, int, int]) -> "Picture":
+        x, y, width, height = crop
+        window = (slice(None),) * self.frames + (slice(y, y + height), slice(x, x + width))
+        return replace(self, array=self.array[window], metadata=cropped(self.metadata, crop))
 
 
 def of_indices(indices: np.ndarray, metadata: dict[str, Any], **rest: Any) -> Picture:

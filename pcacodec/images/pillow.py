@@ -58,7 +58,7 @@ def _open(file: BinaryIO, threads: int | None) -> ImageFile.ImageFile:
                 if accept is None or accept(start) is True:
                     file.seek(0)
                     try:
-                        with _avif_threads(name, threads):
+                        with avif_threads(threads if name == "AVIF" else None):
                             return factory(file, "")
                     except (SyntaxError, TypeError, ValueError, OSError, IndexError, struct.error) as error:
                         failure = failure or (accept and f"damaged, truncated or unsupported {name} file ({error})")
@@ -66,8 +66,9 @@ def _open(file: BinaryIO, threads: int | None) -> ImageFile.ImageFile:
 
 
 @contextmanager
-def _avif_threads(name: str, threads: int | None) -> Iterator[None]:
-    if name != "AVIF" or not threads:
+def avif_threads(threads: int | None) -> Iterator[None]:
+    """Pillow takes the AVIF decoder's threads from a global, as the file is opened."""
+    if not threads:
         yield
         return
     from PIL import AvifImagePlugin

@@ -68,7 +68,9 @@ def _read_samples(
     count, dtype = height * width * bands, np.dtype(np.uint8 if maxval < 256 else np.uint16)
     if kind <= 3:
         text, end = re.sub(COMMENT, b" ", data[offset:]), len(data)
-        samples = np.frombuffer(b"".join(text.split()), np.uint8) - 48 if kind == 1 else np.fromstring(text, int, sep=" ")
+        samples = (
+            np.frombuffer(b"".join(text.split()), np.uint8) - 48 if kind == 1 else np.fromstring(text, int, sep=" ")
+        )
         if samples.size != count or samples.min() < 0 or samples.max() > maxval:
             raise ValueError(f"it should hold {count} samples from 0 to {maxval}")
     else:

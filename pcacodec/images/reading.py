@@ -24,10 +24,11 @@ SIGNATURES = {
     "pca": (MAGIC,),
 }
 # A file with such a name that cannot be read is a failure, not a stray file to pass over.
-IMAGE_SUFFIXES = frozenset(
-    ".png .apng .jpg .jpeg .jpe .jfif .mpo .tif .tiff .webp .avif .bmp .gif .pbm .pgm .ppm .pnm .pam .pfm .npy .jp2 "
-    ".j2k .tga .qoi .ico .psd .jxl .jls .heic .heif .exr .dcm .dng .cr2 .cr3 .nef .arw .orf .raf .rw2".split()
-)
+_IMAGE_SUFFIXES = """
+    .png .apng .jpg .jpeg .jpe .jfif .mpo .tif .tiff .webp .avif .bmp .gif .pbm .pgm .ppm .pnm .pam .pfm .npy .jp2
+    .j2k .tga .qoi .ico .psd .jxl .jls .heic .heif .exr .dcm .dng .cr2 .cr3 .nef .arw .orf .raf .rw2
+"""
+IMAGE_SUFFIXES = frozenset(_IMAGE_SUFFIXES.split())
 
 
 @dataclass(frozen=True)
@@ -92,7 +93,8 @@ def is_pca(path: str | os.PathLike[str]) -> bool:
 
 def has_suffix(path: str | os.PathLike[str], suffixes: frozenset[str]) -> bool:
     # macOS leaves a "._NAME" of attributes beside each file that it copies to another file system.
-    return Path(path).suffix.lower() in suffixes and not Path(path).name.startswith("._")
+    name = os.path.split(path)[1].lower()
+    return name[name.rfind(".") :] in suffixes and not name.startswith("._")
 
 
 def _format_of(file: BinaryIO) -> str:

@@ -73,15 +73,20 @@ def write_to(file: BinaryIO, picture: Picture, suffix: str) -> list[str]:
     format = FORMATS[suffix]
     module, function = format.writer.split(".")
     try:
-        if "maxval" in picture.metadata and picture.array.max() > picture.metadata["maxval"]:  # Lossy overshoot
-            picture = replace(picture, array=np.minimum(picture.array, picture.metadata["maxval"]))
-        native = picture.array.astype(picture.array.dtype.newbyteorder("="), copy=False)
-        getattr(import_module(f"pcacodec.images.{module}"), function)(file, replace(picture, array=native))
+        getattr(import_module(f"pcacodec.images.{module}"), function)(file, as_written(picture))
     except (Error, OSError, MemoryError):
         raise
     except Exception as error:  # The metadata of a .pca can be anything that a caller put there.
         raise InputError(f"the picture or its metadata cannot be written as {format.name} ({error!r})") from error
     return [NAMES.get(key, key) for key in _lost(picture, format)]
+
+
+def as_written(picture: Picture) -> Picture:
+    """In native byte order, and without what lossy coding put above the white level."""
+    array = picture.array.astype(picture.array.dtype.newbyteorder("="), copy=False)
+    if "maxval" in picture.metadata and array.max() > picture.metadata["maxval"]:
+        array = np.minimum(array, picture.metadata["maxval"])
+    return replace(picture, array=array)
 
 
 def suffix_of(path: str | os.PathLike[str]) -> str:

@@ -1,0 +1,95 @@
+"""How a picture is to be coded: the options that `encode` and `check` share."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import click
+
+from pcacodec.codec.encoder import encode_picture
+from pcacodec.codec.job import Encoded
+from pcacodec.codec.options import DEFAULT_QUALITY, TUNES, check_options
+from pcacodec.errors import UsageError
+from pcacodec.format.codebook import Codebook
+from pcacodec.images import Picture, metadata
+
+from . import options
+from .batch import Task
+
+AIMS = ("quality", "psnr", "max_bytes", "bpp", "max_error", "lossless")
+
+coding_options = options.together(
+    click.option(
+        "-q",
+        "--quality",
+        type=options.Number(0, 100),
+        help=f"On photographs, 10 gives about 28 dB, 50 about 35, 90 about 43.  [default: {DEFAULT_QUALITY}]",
+    ),
+    click.option("--psnr", type=options.POSITIVE, metavar="DB", help="Reach at least this PSNR."),
+    click.option("--max-bytes", type=options.COUNT, metavar="N", help="Keep the whole file within N bytes."),
+    click.option("--bpp", type=options.POSITIVE, metavar="B", help="Keep the whole file within B bits a pixel."),
+    click.option("--max-error", type=click.IntRange(0, 65535), metavar="E", help="Change no sample by more than E."),
+    click.option("--lossless", is_flag=True, help="Change no sample."),
+    options.effort,
+    click.option("--tune", type=click.Choice(TUNES), help="Spend bits for PSNR or for the eye.  [default: psnr]"),
+    options.peak,
+    click.option(
+        "--metadata",
+        type=click.Choice(metadata.CHOICES),
+        help="By default EXIF, XMP, IPTC and text are dropped. all keeps them; none keeps only what changes the look.",
+    ),
+    options.codebook,
+    click.option("--embed-codebook", is_flag=True, help="Store the codebook in each file, so that it stands alone."),
+)
+
+
+def given(choices: dict[str, Any]) -> dict[str, Any]:
+    """Those of `coding_options` that were given, with `lossless` as a bound of 0."""
+    choices = {name: value for name, value in choices.items() if value is not None and value is not False}
+    aims = [f"--{name.replace('_', '-')}" for name in AIMS if name in choices]
+    if len(aims) > 1:
+        raise UsageError(f"{' and '.join(aims)} conflict: give only one")
+    if choices.pop("lossless", False):
+        choices["max_error"] = 0
+    return choices
+
+
+@dataclass(frozen=True)
+class Settings:
+    choices: dict[str, Any]  #: arguments of `pcacodec.encode`
+    metadata: str
+    codebook: Codebook | None
+    max_samples: int | None
+
+    @classmethod
+    def of(cls, choices: dict[str, Any], codebook: Codebook | None, max_samples: int | None) -> "Settings":
+        """From the result of `given`."""
+        check_options(**{name: value for name, value in choices.items() if name not in ("metadata", "embed_codebook")})
+        arguments = {name: value for name, value in choices.items() if name != "metadata"}
+        return cls(arguments, choices.get("metadata", "default"), codebook, max_samples)
+
+    def prepare(self, picture: Picture) -> tuple[Picture, dict[str, Any], list[str]]:
+        """The picture as it will be stored, the arguments that code it, and the names of what is dropped."""
+        choices = self.choices
+        if picture.labels and not any(aim in choices for aim in AIMS):
+            choices = choices | {"max_error": 0}
+        if choices.get("max_error") != 0 and "palette" in picture.metadata:
+            picture = picture.without_indices()
+        kept, dropped = metadata.select(picture.metadata, self.metadata)
+        return replace(picture, metadata=kept) if dropped else picture, choices, [*dropped, *picture.unread]
+
+    def encode(self, picture: Picture, choices: dict[str, Any], task: Task) -> Encoded:
+        return encode_picture(
+            picture.array,
+            codebook=self.codebook,
+            threads=task.threads,
+            alpha=picture.alpha,
+            frames=picture.frames,
+            metadata=picture.metadata,
+            max_samples=self.max_samples,
+            progress=task.progress,
+            **choices,
+        )
+
+    def reading(self, task: Task) -> dict[str, Any]:
+        """The arguments of `images.read` and of `pcacodec.decode`."""
+        return {"codebook": self.codebook, "threads": task.threads, "max_samples": self.max_samples}

@@ -1,0 +1,55 @@
+"""Checks a written file against the picture that went into it."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from pcacodec.errors import Error
+from pcacodec.evaluation.metrics import errors
+from pcacodec.images import pca
+from pcacodec.images.picture import Picture
+from pcacodec.images.writing import as_written
+
+
+def broken_promise(data: bytes, original: Picture, promises: Mapping[str, Any], **options: Any) -> str | None:
+    """What is wrong with a `.pca` file that was made with the arguments `promises`, if anything.
+
+    `options` are those of `pcacodec.decode`.
+    """
+    try:
+        decoded = pca.decode(data, pca.header_of(data, options.get("max_samples")), **options)
+    except Error as error:
+        return str(error)
+    a, b = original.stack, decoded.stack
+    if (a.shape, a.dtype, original.alpha) != (b.shape, b.dtype, decoded.alpha):
+        return f"it holds {decoded.describe()}, and the input {original.describe()}"
+    if repr(sorted(decoded.metadata.items())) != repr(sorted(original.metadata.items())):  # repr lets NaN equal NaN
+        return "its metadata differs"
+    colours = original.colour_bands
+    if not np.array_equal(a[..., colours:], b[..., colours:]):
+        return "its alpha differs"
+    psnr_db, largest = errors(a[..., :colours], b[..., :colours], promises.get("peak"))
+    if largest > promises.get("max_error", math.inf):
+        return f"a sample is off by {largest}"
+    if psnr_db < promises.get("psnr", -math.inf):
+        return f"its PSNR is {psnr_db:.2f} dB"
+    if len(data) > promises.get("max_bytes", math.inf) or 8 * len(data) / original.pixels > promises.get(
+        "bpp", math.inf
+    ):
+        return f"it has {len(data):,} bytes"
+    return None
+
+
+def holds(written: Picture, picture: Picture, exactly: bool) -> bool:
+    """Whether an image file, read back, has a picture's size and, if `exactly`, its samples."""
+    picture = as_written(picture).in_colour()
+    expected, found = picture.stack, written.in_colour().stack
+    if expected.shape[:3] != found.shape[:3]:
+        return found.size == expected.size and np.array_equal(written.array, picture.array)  # .npy names no axes.
+    if not exactly or expected.shape == found.shape:
+        return not exactly or np.array_equal(expected, found)
+    # WebP stores gray as RGB, and leaves out an alpha that is opaque throughout.
+    colours, alpha = np.split(expected, [picture.colour_bands], axis=3)
+    return bool((found[..., :3] == colours).all() and (alpha == (found[..., 3:] if written.alpha else 255)).all())
