@@ -1,31 +1,34 @@
 """What a method learns and a plain codebook stores: a way from a sample to a class and a few coefficients, and back."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
+#: The most values in the means of all the classes together.
+MAX_MEANS = 1 << 22
+
 
 @dataclass(frozen=True)
 class Layer:
-    """A matrix for each class, applied along one axis of a sample; then a bias, and perhaps tanh."""
+    """A matrix applied along one axis of a sample; then a bias, and perhaps tanh. Classes may share one set."""
 
-    weights: np.ndarray  # (classes, outputs, inputs)
-    bias: np.ndarray | None = None  # (classes, size of the result)
+    weights: np.ndarray  # (sets, outputs, inputs)
+    bias: np.ndarray | None = None  # (sets, size of the result)
     stride: int = 1  # the distance between neighbours along that axis
     tanh: bool = False
 
     def __call__(self, x: np.ndarray, k: int = 0) -> np.ndarray:
-        _, outputs, inputs = self.weights.shape
+        sets, outputs, inputs = self.weights.shape
         if inputs == x.shape[1]:
-            y = x @ self.weights[k].T
+            y = x @ self.weights[k % sets].T
         else:
             grid = x.reshape(len(x), -1, inputs, self.stride).swapaxes(2, 3)
-            y = (grid.reshape(-1, inputs) @ self.weights[k].T).reshape(*grid.shape[:3], outputs)
+            y = (grid.reshape(-1, inputs) @ self.weights[k % sets].T).reshape(*grid.shape[:3], outputs)
             y = y.swapaxes(2, 3).reshape(len(x), -1)
         if self.bias is not None:
-            y = y + self.bias[k]
+            y = y + self.bias[k % sets]
         return np.tanh(y) if self.tanh else y
 
 
@@ -33,6 +36,17 @@ def run(layers: Sequence[Layer], x: np.ndarray, k: int = 0) -> np.ndarray:
     for layer in layers:
         x = layer(x, k)
     return x
+
+
+def in_units(layers: Sequence[Layer], unit: float, into_tanh: float = 1, from_tanh: float = 1) -> tuple[Layer, ...]:
+    """The same chain where a value of 1 is written as `unit`, or as the other two on either side of a tanh."""
+    converted, before = [], unit
+    for layer in layers:
+        after = into_tanh if layer.tanh else unit
+        bias = None if layer.bias is None else layer.bias * after
+        converted.append(replace(layer, weights=layer.weights * (after / before), bias=bias))
+        before = from_tanh if layer.tanh else unit
+    return tuple(converted)
 
 
 @dataclass(frozen=True)
@@ -44,6 +58,7 @@ class Model:
     slots: np.ndarray
     analysis: tuple[Layer, ...] = ()  # from a sample to its coefficients; without it, least squares
     view: np.ndarray | None = None  # (border, features): these features of the border predict the whole code
+    _inverses: dict[int, np.ndarray] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def of_basis(cls, basis: np.ndarray, means: np.ndarray | None = None) -> "Model":
@@ -58,8 +73,9 @@ class Model:
     @cached_property
     def means(self) -> np.ndarray:
         """(classes, n): what zero coefficients decode to."""
-        if not self.width and len(self.synthesis) == 1 and self.synthesis[0].bias is not None:
-            return self.synthesis[0].bias  # a map of many prototypes
+        first, *rest = self.synthesis
+        if not self.width and first.bias is not None and all(len(layer.weights) == 1 for layer in rest):
+            return run(rest, first.bias)  # a map's many prototypes, all at once
         return np.concatenate([self.decode(np.zeros((1, len(self.slots))), k) for k in range(self.classes)])
 
     def basis(self, k: int = 0) -> np.ndarray:
@@ -69,7 +85,9 @@ class Model:
     def encode(self, x: np.ndarray, k: int = 0) -> np.ndarray:
         if self.analysis:
             return run(self.analysis, x, k)
-        return (x - self.means[k]) @ np.linalg.pinv(self.basis(k)).T
+        if k not in self._inverses:
+            self._inverses[k] = np.linalg.pinv(self.basis(k), rtol=1e-5).T
+        return (x - self.means[k]) @ self._inverses[k]
 
     def decode(self, y: np.ndarray, k: int = 0) -> np.ndarray:
         code = np.zeros((len(y), self.width), y.dtype)
@@ -81,25 +99,26 @@ class Model:
         if self.classes == 1:
             return np.zeros(len(x), int)
         if not len(self.slots):
-            blocks = np.array_split(x, 1 + len(x) * self.classes // 2**20)
             halves = np.vecdot(self.means, self.means) / 2
+            blocks = np.array_split(x, 1 + len(x) * self.classes // 2**21)
             return np.concatenate([(block @ self.means.T - halves).argmax(axis=1) for block in blocks])
         errors = (x - self.decode(self.encode(x, k), k) for k in range(self.classes))
         return np.argmin([np.vecdot(error, error) for error in errors], axis=0)
 
-    def restore(self, x: np.ndarray) -> np.ndarray:
-        """The samples after encoding and decoding, with no quantiser."""
-        classes = self.classify(x)
-        if not len(self.slots):
-            return self.means[classes]
-        restored = np.empty_like(x)
-        for k in np.unique(classes):
-            restored[classes == k] = self.decode(self.encode(x[classes == k], k), k)
-        return restored
+    def code(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each sample's class, and its coefficients in that class."""
+        classes, y = self.classify(x), np.empty((len(x), len(self.slots)), x.dtype)
+        for k in np.unique(classes) if y.size else ():
+            y[classes == k] = self.encode(x[classes == k], k)
+        return classes, y
 
     def error(self, x: np.ndarray) -> float:
-        """E|e|^2."""
-        return float(np.sum(np.abs(x - self.restore(x)) ** 2) / len(x))
+        """E|e|^2 after encoding and decoding, with no quantiser."""
+        classes, y = self.code(x)
+        restored = self.means[classes].astype(x.dtype)
+        for k in np.unique(classes) if y.size else ():
+            restored[classes == k] = self.decode(y[classes == k], k)
+        return float(np.sum(np.abs(x - restored) ** 2) / len(x))
 
     def rescaled(self, scale: float, mean: np.ndarray) -> "Model":
         """The same model for the samples `scale * x + mean`, with coefficients that are `scale` times as large."""
@@ -111,14 +130,3 @@ class Model:
             shift = -first.weights @ mean
             analysis = (replace(first, bias=shift if first.bias is None else first.bias + shift), *analysis[1:])
         return replace(self, synthesis=(*hidden, replace(last, bias=bias + mean)), analysis=analysis)
-
-
-def in_units(layers: Sequence[Layer], unit: float, into_tanh: float = 1, from_tanh: float = 1) -> tuple[Layer, ...]:
-    """The same chain where a value of 1 is written as `unit`, or as the other two on either side of a tanh."""
-    converted, before = [], unit
-    for layer in layers:
-        after = into_tanh if layer.tanh else unit
-        bias = None if layer.bias is None else layer.bias * after
-        converted.append(replace(layer, weights=layer.weights * (after / before), bias=bias))
-        before = from_tanh if layer.tanh else unit
-    return tuple(converted)

@@ -102,7 +102,11 @@ def gevd_adaptive(task: Task) -> Model:
     """W += h (2 C W - B W triu(W'CW) - C W triu(W'BW))"""
     b, c, w = noise_covariance(task), task.covariance, 0.1 * task.first_weights()
     h, upper = task.learning_rate or 0.15 / np.linalg.norm(c, 2), np.triu(np.ones((task.components,) * 2))
-    for _ in task.iterations(30_000, lambda: orthonormal(check_finite(b @ w))):
+
+    def basis() -> np.ndarray:
+        return orthonormal(check_finite(b @ w))
+
+    for _ in task.iterations(100_000, basis):
         cw, bw = c @ w, b @ w
         w += h * (2 * cw - bw @ (upper * (w.T @ cw)) - cw @ (upper * (w.T @ bw)))
     return noise_adjusted(check_finite(w), b)

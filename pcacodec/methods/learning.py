@@ -12,9 +12,10 @@ import numpy as np
 from pcacodec.errors import TrainingError, UsageError
 from pcacodec.format.model import Model
 from pcacodec.methods.linalg import TINY, by_variance, orthonormal, principal_within
-from pcacodec.methods.loop import check_finite
+from pcacodec.methods.loop import DIVERGED, check_finite
 from pcacodec.methods.registry import Method, find
 from pcacodec.methods.task import Task
+from pcacodec.methods.two_views import predicted_error
 
 MAX_CLASSES = 256
 MAX_BATCH = 65536
@@ -56,7 +57,7 @@ def divergence_refused() -> Iterator[None]:
         with np.errstate(all="ignore"):
             yield
     except np.linalg.LinAlgError:
-        raise TrainingError("training diverged: lower the learning rate") from None
+        raise TrainingError(DIVERGED) from None
 
 
 def damp(task: Task) -> tuple[Task, Callable[[np.ndarray], np.ndarray]]:
@@ -155,7 +156,9 @@ def learn(
         **{option: value for option, value in options.items() if value is not None},
     )
     model = solve(method, task)
-    error = variance * model.error(task.samples)
+    error = variance * (model.error(task.samples) if model.view is None else predicted_error(task, model))
+    if method.limit == "nonlinear" and task.learning_rate and not error < 1.5 * variance:  # worse than the mean alone
+        raise TrainingError(DIVERGED)
     exact_error = variance * float(np.linalg.eigvalsh(task.covariance)[: size - components].sum())
     curve = [point for point in curve if point[0] < 1] + [(1.0, error)]
     return Learned(model.rescaled(scale, mean), error, exact_error, curve)

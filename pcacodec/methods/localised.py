@@ -3,7 +3,7 @@
 import numpy as np
 
 from pcacodec.errors import UsageError
-from pcacodec.format.model import Model
+from pcacodec.format.model import MAX_MEANS, Model
 from pcacodec.methods.independent import fast_ica
 from pcacodec.methods.linalg import orthonormal, outer, principal_within, squared_distances, top
 from pcacodec.methods.loop import Neurons, check_finite
@@ -14,8 +14,6 @@ family = Family("localised")
 
 #: A point of the learning curve is measured on about this many samples.
 WATCHED = 4096
-#: The most values in all the prototypes of a map.
-MAX_MAP = 1 << 22
 
 
 def error_so_far(task: Task, model: Model) -> float:
@@ -50,7 +48,11 @@ def vq_pca(task: Task) -> Model:
     for _ in range(10):
         groups = members(task, squared_distances(task.samples, means).argmin(axis=1))
         means = np.array([group.mean(axis=0) for group in groups])
-    for _ in task.iterations(10, lambda: error_so_far(task, model)):
+
+    def error() -> float:
+        return error_so_far(task, model)
+
+    for _ in task.iterations(10, error):
         means = np.array([group.mean(axis=0) for group in groups])
         bases = [top(outer(x - c, x - c), task.components) for x, c in zip(groups, means, strict=True)]
         model: Model = Model.of_basis(np.array(bases), means)
@@ -89,7 +91,11 @@ def neural_gas(task: Task) -> Model:
     """Every class learns its mean and basis from x, by its rank in likelihood"""
     c, w, rest = drawn(task, task.classes), random_bases(task), max(task.size - task.components, 1)
     r, v = np.full((task.classes, 1, task.components), 0.1), np.full((task.classes, 1), 0.1)
-    for block, s in task.blocks(lambda: error_so_far(task, Model.of_basis(check_finite(w), c)), 65536, 4096):
+
+    def error() -> float:
+        return error_so_far(task, Model.of_basis(check_finite(w), c))
+
+    for block, s in task.blocks(error, 65536, 4096):
         z = task.samples[block] - c[:, None]
         y = z @ w
         errors = np.maximum(np.vecdot(z, z) - np.vecdot(y, y), 0)
@@ -109,8 +115,8 @@ def neural_gas(task: Task) -> Model:
 def som(task: Task) -> Model:
     """A grid of 2^M by 2^M prototypes; the nearest one and its neighbours move toward x"""
     side = 2**task.components
-    if side * side * task.size > MAX_MAP:
-        most = (MAX_MAP // task.size).bit_length() - 1 >> 1
+    if side * side * task.size > MAX_MEANS:
+        most = (MAX_MEANS // task.size).bit_length() - 1 >> 1
         raise UsageError(f"method som makes a grid of 2^M by 2^M: at this tile size, components must be at most {most}")
     prototypes, line = drawn(task, side * side).astype(np.float32), np.arange(side, dtype=np.float32)
 
@@ -118,7 +124,7 @@ def som(task: Task) -> Model:
         return Model.of_basis(np.empty((side * side, task.size, 0)), check_finite(prototypes).astype(float))
 
     # A large map costs more for each update, so it takes fewer.
-    updates = min(2048, MAX_MAP * 64 // prototypes.size)
+    updates = min(2048, MAX_MEANS * 64 // prototypes.size)
     watch = (lambda: error_so_far(task, model())) if side <= 32 else None
     for block, s in task.blocks(watch, min(128 * updates, 131072), updates):
         x = task.samples[block].astype(np.float32)

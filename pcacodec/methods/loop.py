@@ -13,6 +13,8 @@ from pcacodec.errors import TrainingError
 from pcacodec.methods.linalg import TINY, complement, lengths, orthonormal, outer, power
 from pcacodec.methods.task import Task
 
+DIVERGED = "training diverged: lower the learning rate"
+
 
 class Neurons:
     """The weights, whatever else a rule remembers between blocks, and the step sizes."""
@@ -89,7 +91,7 @@ Rule = Callable[[Neurons, np.ndarray], None]
 
 def check_finite(weights: np.ndarray) -> np.ndarray:
     if not np.all(np.abs(weights) < 1e12):
-        raise TrainingError("training diverged: lower the learning rate")
+        raise TrainingError(DIVERGED)
     return weights
 
 

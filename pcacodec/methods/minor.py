@@ -16,7 +16,7 @@ def oja_step(net: Neurons, x: np.ndarray, h: np.ndarray | float) -> None:
 
 
 def normalised_step(net: Neurons, x: np.ndarray) -> np.ndarray | float:
-    """For each sample, 0.3 s/(| |x|^2 - |y|^2 | + 1); one value for a block, whose bright samples must keep their say."""
+    """0.3 s/(| |x|^2 - |y|^2 | + 1): one value for a block, whose bright samples must keep their say."""
     y = net.outputs(x)
     return net.step(min(0.3 * net.s * net.pace, 1) / (abs(np.vdot(x, x) - np.vdot(y, y)) / len(x) + 1))
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from pcacodec.errors import UsageError
 from pcacodec.format.model import Layer, Model
 from pcacodec.methods.constrained import one_hot
 from pcacodec.methods.linalg import TINY, orthonormal, power, regression, squared_distances
@@ -17,6 +18,7 @@ family = Family("nonlinear")
 
 HIDDEN = 32
 LANDMARKS = 500
+MAX_STAGES = 128
 
 
 def coder(task: Task, inputs: int, outputs: int) -> Network:
@@ -104,8 +106,14 @@ def hybrid(task: Task) -> Model:
 def hierarchical(task: Task) -> Model:
     """One n-32-1 encoder after another, each with a decoder of all the coefficients so far"""
     m, x = task.components, task.samples.astype(np.float32)
+    if m > MAX_STAGES:
+        raise UsageError(f"method hierarchical-nlpca finds at most {MAX_STAGES} components")
     stage, known, stages = replace(task, progress=None), x[:, :0], []
-    for i in task.counted(m, lambda: power(decoder.forward(known) - x).sum()):
+
+    def error() -> float:
+        return power(decoder.forward(known) - x).sum()
+
+    for i in task.counted(m, error):
         encoder = coder(task, task.size, 1)
         decoder: Network = coder(task, i + 1, task.size)
         descend(stage, encoder, [(decoder, x)], None, known, PRESENTATIONS * min(m, 8) // m)

@@ -103,7 +103,11 @@ def m_estimator(task: Task) -> np.ndarray:
     """PCA, reweighted by min(1, 3 median|e|/|e|)"""
     x = task.samples
     w = top(task.covariance, task.components)
-    for _ in task.iterations(10, lambda: w):
+
+    def basis() -> np.ndarray:
+        return w
+
+    for _ in task.iterations(10, basis):
         errors = lengths((x - x @ w @ w.T).T) + TINY
         w = top(outer(x * np.minimum(1, 3 * np.median(errors) / errors)[:, None], x), task.components)
     return w

@@ -12,11 +12,22 @@ from pcacodec.methods.task import Task
 family = Family("two views")
 
 
+def prediction(task: Task, view: np.ndarray) -> np.ndarray:
+    """The least-squares guess at each tile from the features of its border."""
+    assert task.border is not None
+    features = task.border @ check_finite(view)
+    return features @ regression(features, task.samples, 1e-6)[0].T
+
+
+def predicted_error(task: Task, model: Model) -> float:
+    """E|e|^2 when clean borders predict the tiles."""
+    assert model.view is not None
+    return model.error(task.samples - prediction(task, model.view))
+
+
 def predictive(task: Task, view: np.ndarray) -> Model:
     """A code of the residual's principal directions, then of those other directions that the border predicts."""
-    assert task.border is not None
-    features, m = task.border @ check_finite(view), task.components
-    predicted = features @ regression(features, task.samples, 1e-6)[0].T
+    predicted, m = prediction(task, view), task.components
     residual = task.samples - predicted
     basis = filled(top(outer(residual, residual), m), outer(predicted, predicted), m + view.shape[1])
     return Model((Layer(basis[None]),), basis.shape[1], np.arange(m), view=view)
@@ -45,7 +56,7 @@ def apca(task: Task) -> Model:
             side.w /= lengths(side.w)  # without this the rule diverges
 
     net, both = Neurons(task.first_weights()[:, :count], task.learning_rate), np.hstack([task.samples, task.border])
-    for block, s in task.blocks(lambda: orthonormal(check_finite(net.w))):
+    for block, s in task.blocks(lambda: predicted_error(task, predictive(task, other.w))):
         net.present(cross_coupled, both[block], s)
     return predictive(task, other.w)
 

@@ -1,0 +1,91 @@
+"""Draws the tiles of any codebook, and the learning curve of a plain one."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from pcacodec.format.codebook import Codebook
+from pcacodec.format.plain import Transform, read_plain
+
+_MAX_CLASSES, _MAX_COMPONENTS = 32, 16
+#: How far a nonlinear code is moved to see what each coefficient does, in gray levels.
+_NUDGE = 8.0
+
+
+def _mosaic(tiles: np.ndarray) -> np.ndarray:
+    """(rows, columns, height, width) as one picture, with gaps."""
+    spaced = np.pad(tiles.astype(np.float32), ((0, 0), (0, 0), (0, 1), (0, 1)), constant_values=np.nan)
+    return spaced.swapaxes(1, 2).reshape(len(tiles) * spaced.shape[2], -1)[:-1, :-1]
+
+
+def _wrapped(tiles: np.ndarray, columns: int) -> np.ndarray:
+    """A list of tiles, in rows."""
+    padded = np.pad(tiles, ((0, -len(tiles) % columns), (0, 0), (0, 0)), constant_values=np.nan)
+    return padded.reshape(-1, columns, *tiles.shape[1:])
+
+
+def _levelled(tiles: np.ndarray) -> np.ndarray:
+    return tiles / np.abs(tiles).max(axis=(-2, -1), keepdims=True, initial=1e-9)
+
+
+def _bases(title: str, tiles: np.ndarray) -> tuple[str, np.ndarray]:
+    """For (classes, components, height, width): a row for each class, or a single class in several rows."""
+    classes, components = tiles.shape[:2]
+    if classes == 1:
+        return title, _wrapped(_levelled(tiles[0]), min(components, max(8, math.isqrt(components))))
+    shown = tiles[:_MAX_CLASSES, :_MAX_COMPONENTS]
+    return f"{title}\n{len(shown)} of {classes} classes, {shown.shape[1]} of {components} components", _levelled(shown)
+
+
+def _transform_panel(title: str, transform: Transform) -> tuple[str, np.ndarray]:
+    """The planes of a joint tile lie one below the other."""
+    model, shape = transform.model, (transform.depth * transform.tile, transform.tile)
+    if not transform.coded:
+        prototypes = model.means - (model.means.max() + model.means.min()) / 2
+        tiles = (prototypes / np.abs(prototypes).max(initial=1e-9)).reshape(-1, *shape)
+        return f"{title}: prototypes", _wrapped(tiles, math.isqrt(len(tiles)))
+    nudges = _NUDGE * np.eye(transform.coded)
+    responses = np.array([model.decode(nudges, k) - model.decode(-nudges, k) for k in range(model.classes)])
+    return _bases(title, responses.reshape(model.classes, -1, *shape))
+
+
+def _panels(codebook: Codebook) -> list[tuple[str, np.ndarray]]:
+    if codebook.kind == "plain":
+        book = read_plain(codebook)
+        panels = [_transform_panel(f"{book.method}, {book.tile}x{book.tile}", book.single)]
+        return panels + ([_transform_panel(f"{book.joint.depth} planes together", book.joint)] if book.joint else [])
+    from pcacodec.format.mixture import basis_tiles
+
+    return [_bases(f"{tiles.shape[3]}x{tiles.shape[2]}", tiles) for tiles in basis_tiles(codebook)]
+
+
+def _draw_curve(axes: Axes, curve: Sequence[tuple[float, float]]) -> None:
+    shares, gaps = np.transpose(curve)
+    axes.axhline(0, color="darkgray", linewidth=1)
+    axes.plot(100 * shares, gaps, color="black", marker="o", markersize=3, clip_on=False)
+    axes.set_yscale("symlog", linthresh=0.001)
+    axes.yaxis.set_major_formatter("{x:g}")
+    axes.set(xlim=(0, 100), xlabel="Training done (%)", ylabel="Gap to exact PCA (dB)", title="Learning curve")
+    axes.spines[["top", "right"]].set_visible(False)
+
+
+def plot_codebook(codebook: Codebook, curve: Sequence[tuple[float, float]] | None = None) -> Figure:
+    """Each basis tile is scaled to its own largest value, and mid-gray is zero. `curve` is that of `train_plain`."""
+    panels = _panels(codebook)
+    count = len(panels) + bool(curve)
+    columns = min(count, 4)
+    rows, tall = math.ceil(count / columns), codebook.kind == "mixture"
+    figure = Figure(figsize=(4.5 * columns, (8.5 if tall else 4) * rows), dpi=130, layout="constrained")
+    grays = colormaps["gray"].with_extremes(bad="lightsteelblue")
+    for place, (title, tiles) in enumerate(panels, 1):
+        axes = figure.add_subplot(rows, columns, place)
+        axes.imshow(_mosaic(tiles), cmap=grays, vmin=-1, vmax=1, interpolation="nearest")
+        axes.set_title(title)
+        axes.set_axis_off()
+    if curve:
+        _draw_curve(figure.add_subplot(rows, columns, count), curve)
+    return figure
