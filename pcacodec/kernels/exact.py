@@ -1,0 +1,219 @@
+"""The exact layer: codes a group plane by plane, each sample from those around it and those of earlier planes.
+
+A matcher may settle a sample at once. Otherwise a linear filter predicts it, and a net turns that prediction into a
+distribution. All three learn as they go.
+"""
+
+import cython
+from cython.cimports.libc.string import memset
+from numpy import ndarray
+
+from pcacodec.kernels.arithmetic import clamp
+from pcacodec.kernels.buffers import start_of
+from pcacodec.kernels.exact_filter import TAPS, Filter, apply_filter, refit, reset_filter, weigh_taps
+from pcacodec.kernels.exact_inputs import MISSED, OPEN, SETTLED, Front, sense
+from pcacodec.kernels.exact_lessons import Lesson, aligned_zeros
+from pcacodec.kernels.exact_match import Matcher, Slot, hash_clues, propose, remember, reset_matcher
+from pcacodec.kernels.exact_net import BATCH, INPUTS, OUTPUTS, Learner, evaluate, learn, load_weights
+from pcacodec.kernels.exact_odds import Edge, Odds, blame, blend, code_bin, set_range, shape
+from pcacodec.kernels.exact_planes import (
+    LANES,
+    NORTH,
+    WEST,
+    Planes,
+    aim_probes,
+    begin_plane,
+    cell_at,
+    lay_out,
+    read_probes,
+    store,
+)
+from pcacodec.kernels.range_coder import RangeCoder
+
+
+@cython.final
+@cython.cclass
+class PlaneCoder:
+    """Codes `count` planes of one size, guides included. `settings` is a format.exact.Settings."""
+
+    coder: RangeCoder
+    memory: list
+    planes: Planes
+    odds: Odds
+    matcher: Matcher
+    front: Front
+    net: cython.pointer[Learner]
+    fit: cython.pointer[Filter]
+    probes: cython.p_schar
+    top: cython.int
+    max_error: cython.int
+    guided: cython.bint
+    pace: cython.int
+    span: cython.int
+    filled: cython.int  # samples in the batch
+    batches: cython.int  # since the model was chosen
+    lessons: cython.pointer[Lesson]
+    recorded = cython.declare(cython.Py_ssize_t, visibility="readonly")
+
+    def __init__(self, coder: RangeCoder, curve: ndarray, size: tuple, count: cython.int, settings: object) -> None:
+        self.coder, self.memory = coder, [curve]
+        self.top, self.max_error, self.guided = settings.top, settings.max_error, settings.guided
+        self.pace, self.span = settings.pace, settings.span
+        self.odds.curve = cython.cast(cython.p_int, start_of(curve))
+        set_range(cython.address(self.odds), self.top, 2 * self.max_error + 1)
+        cells: cython.Py_ssize_t = lay_out(cython.address(self.planes), size[0], size[1], count)
+        self.planes.cells = cython.cast(cython.p_int, aligned_zeros(4 * cells, self.memory))
+        self.net = cython.cast(cython.pointer[Learner], aligned_zeros(cython.sizeof(Learner), self.memory))
+        self.fit = cython.cast(cython.pointer[Filter], aligned_zeros(cython.sizeof(Filter), self.memory))
+        if settings.matching:
+            bits: cython.int = clamp((size[0] * size[1]).bit_length(), 12, 20)
+            self.matcher.shift = 32 - bits
+            self.matcher.table = cython.cast(cython.pointer[Slot], aligned_zeros(4 << bits, self.memory))
+
+    def choose(self, probes: ndarray, prior: ndarray, weights: ndarray) -> None:
+        """Starts afresh from a model, whose arrays the caller keeps alive."""
+        self.probes = cython.cast(cython.p_schar, start_of(probes))
+        load_weights(self.net, cython.cast(cython.p_short, start_of(weights)))
+        reset_filter(self.fit, cython.cast(cython.p_short, start_of(prior)))
+        reset_matcher(cython.address(self.matcher))
+        self.filled = self.batches = 0
+
+    def record(self, lessons: ndarray) -> None:
+        """From now on writes a Lesson for each sample that the net codes, and counts them in `recorded`."""
+        self.lessons, self.recorded = cython.cast(cython.pointer[Lesson], start_of(lessons)), 0
+
+    def moments(self) -> list:
+        return self.fit.moments
+
+    def code(self, plane: ndarray, known: cython.bint) -> None:
+        """Codes uint16 samples and leaves the decoded ones in their place. A known plane, a guide, is only read."""
+        samples: cython.p_ushort = cython.cast(cython.p_ushort, start_of(plane))
+        planes: cython.pointer[Planes] = cython.address(self.planes)
+        front: cython.pointer[Front] = cython.address(self.front)
+        with cython.nogil:
+            aim_probes(planes, self.probes)
+            begin_plane(planes, self.top)
+            for stripe in range((planes.height + LANES - 1) // LANES):
+                front.y, front.cells = stripe * LANES, cell_at(planes, stripe, 0, 0)
+                rows: cython.int = min(planes.height - front.y, LANES)
+                for x in range(planes.width + 2 * (rows - 1)):
+                    front.x, front.first, front.end = x, max(x - planes.width + 2, 0) >> 1, min((x >> 1) + 1, rows)
+                    self.advance(samples + front.y * planes.width + x, known)
+                    front.cells -= WEST
+            planes.number += 1
+
+    @cython.cfunc
+    @cython.nogil
+    def advance(self, samples: cython.p_ushort, known: cython.bint) -> cython.void:
+        """Codes one front. `samples` points at its first lane."""
+        front: cython.pointer[Front] = cython.address(self.front)
+        stride: cython.Py_ssize_t = self.planes.width - 2
+        lane: cython.int
+        for lane in range(LANES):
+            front.states[lane], front.residuals[lane] = OPEN if front.first <= lane < front.end else SETTLED, 0
+        for lane in range(front.first, front.end):
+            front.values[lane] = samples[lane * stride]
+        if known:
+            for lane in range(front.first, front.end):
+                around: cython.int = (front.cells[lane + WEST] + front.cells[lane + NORTH]) >> 1
+                front.residuals[lane] = front.values[lane] * 16 - around
+        elif self.matcher.table:
+            if self.match():
+                self.model()
+            for lane in range(front.first, front.end):
+                remember(cython.address(self.matcher), lane, front.values[lane])
+        elif front.first < front.end:
+            self.model()
+        for lane in range(front.first, front.end):
+            samples[lane * stride] = front.values[lane]
+            store(
+                cython.address(self.planes),
+                front.cells + lane,
+                front.x - 2 * lane,
+                front.y + lane,
+                front.values[lane],
+                front.residuals[lane],
+            )
+
+    @cython.cfunc
+    @cython.nogil
+    def match(self) -> cython.bint:
+        """Offers each lane its candidate, if that is likely enough. Returns whether any lane is still open."""
+        clues = cython.declare(cython.int[256])
+        front: cython.pointer[Front] = cython.address(self.front)
+        matcher: cython.pointer[Matcher] = cython.address(self.matcher)
+        read_probes(cython.address(self.planes), front.cells, 64, 16, clues)
+        hash_clues(matcher, clues, self.planes.number)
+        unsettled: cython.int = 0
+        for lane in range(front.first, front.end):
+            chance: cython.int = propose(matcher, lane)
+            if chance > P[7]:
+                if self.coder.flag(chance, abs(front.values[lane] - matcher.candidates[lane]) <= self.max_error):
+                    front.states[lane], front.values[lane] = SETTLED, matcher.candidates[lane]
+                else:
+                    front.states[lane] = MISSED
+            unsettled |= front.states[lane]
+        return unsettled != 0
+
+    @cython.cfunc
+    @cython.nogil
+    def model(self) -> cython.void:
+        """Codes the open lanes by the filter and the net, which then learn from them."""
+        doubts = cython.declare(cython.int[16])
+        front: cython.pointer[Front] = cython.address(self.front)
+        planes: cython.pointer[Planes] = cython.address(self.planes)
+        read_probes(planes, front.cells, 0, TAPS, self.fit.taps[0])
+        read_probes(planes, front.cells, TAPS, 1, front.bases)
+        apply_filter(self.fit, front.predictions)
+        for lane in range(LANES):
+            front.predictions[lane] = clamp(front.bases[lane] + front.predictions[lane], 0, self.top * 16)
+        for lane in range(front.first, front.end):
+            front.cells[lane] = front.predictions[lane]
+        sense(planes, front, self.top, self.odds.step, self.batches, self.net.inputs[0] + self.filled)
+        evaluate(self.net, self.filled, LANES)
+        memset(self.net.errors + OUTPUTS * self.filled, 0, 2 * OUTPUTS * LANES)
+        for lane in range(LANES):
+            doubts[lane] = 0
+            if front.states[lane] != SETTLED:
+                self.code_lane(lane)
+                front.residuals[lane] = front.values[lane] * 16 - front.predictions[lane]
+                doubts[lane] = front.spreads[lane] + (abs(front.residuals[lane]) * P[8] >> 2)
+            self.fit.taps[TAPS][lane] = front.values[lane] * 16 - front.bases[lane]
+        weigh_taps(self.fit, self.filled, doubts)
+        self.filled += LANES
+        if self.filled == BATCH:
+            refit(self.fit, self.span)
+            if self.pace:
+                learn(self.net, (P[9] + P[10] * P[11] // (P[11] + self.batches)) << self.pace >> 2)
+            self.filled, self.batches = 0, self.batches + 1
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    def code_lane(self, lane: cython.int) -> cython.void:
+        edges = cython.declare(Edge[2])
+        front: cython.pointer[Front] = cython.address(self.front)
+        odds: cython.pointer[Odds] = cython.address(self.odds)
+        sample: cython.int = self.filled + lane
+        outputs: cython.p_short = self.net.outputs + OUTPUTS * sample
+        shape(odds, outputs, front.predictions[lane], front.spreads[lane])
+        index: cython.int = front.values[lane]
+        lowest: cython.int = 0  # the middle of bin 0
+        odds.bins = self.top + 1
+        if self.max_error:
+            centre: cython.int = front.bases[lane] >> 4 if self.guided else (blend(odds, odds.means) + 128) >> 8
+            lowest = (clamp(centre, 0, self.top) + self.max_error) % odds.step - self.max_error
+            odds.bins = (self.top + self.max_error - lowest) // odds.step + 1
+            index = (index + self.max_error - lowest) // odds.step
+        odds.origin = lowest * 256 - odds.step * 128
+        index = code_bin(self.coder, odds, index, edges)
+        front.values[lane] = clamp(lowest + index * odds.step, 0, self.top)
+        if self.pace:
+            blame(odds, edges, outputs, self.net.errors + OUTPUTS * sample)
+        if self.lessons:
+            lesson: cython.pointer[Lesson] = self.lessons + self.recorded
+            self.recorded += 1
+            for i in range(INPUTS):
+                lesson.inputs[i] = self.net.inputs[i][sample]
+            lesson.prediction, lesson.spread = front.predictions[lane], front.spreads[lane]
+            lesson.origin, lesson.step, lesson.bins, lesson.index = odds.origin, odds.step, odds.bins, index

@@ -1,0 +1,62 @@
+"""Training the exact layer's net ahead of time, on what the coder saw and with the coder's own learning step."""
+
+import cython
+from numpy import ndarray, zeros
+
+from pcacodec.kernels.buffers import start_of
+from pcacodec.kernels.exact_net import BATCH, INPUTS, OUTPUTS, WEIGHTS, Learner, evaluate, learn, load_weights
+from pcacodec.kernels.exact_odds import Edge, Odds, blame, edge_of, set_range, shape
+
+Lesson = cython.struct(
+    inputs=cython.short[52],
+    prediction=cython.int,
+    spread=cython.int,
+    origin=cython.int,
+    step=cython.int,
+    bins=cython.int,
+    index=cython.int,
+)
+
+LESSON_BYTES = cython.sizeof(Lesson)
+
+
+@cython.cfunc
+def aligned_zeros(size: cython.Py_ssize_t, owner: list) -> cython.p_void:
+    """Memory that starts on a cache line, and lives as long as `owner`."""
+    owner.append(zeros(size + 64, "u1"))
+    start: cython.p_char = cython.cast(cython.p_char, start_of(owner[len(owner) - 1]))
+    return start + (-cython.cast(cython.size_t, start) & 63)
+
+
+def rehearse(weights: ndarray, curve: ndarray, lessons: ndarray, rates: ndarray) -> None:
+    """Trains `weights` in place: one batch of `lessons`, which are reused in a cycle, at each of the int32 `rates`."""
+    memory: list = []
+    edges = cython.declare(Edge[2])
+    odds = cython.declare(Odds)
+    net: cython.pointer[Learner] = cython.cast(cython.pointer[Learner], aligned_zeros(cython.sizeof(Learner), memory))
+    stored: cython.p_short = cython.cast(cython.p_short, start_of(weights))
+    book: cython.pointer[Lesson] = cython.cast(cython.pointer[Lesson], start_of(lessons))
+    schedule: cython.p_int = cython.cast(cython.p_int, start_of(rates))
+    batches: cython.Py_ssize_t = len(rates)
+    starts: cython.Py_ssize_t = len(lessons) - BATCH + 1
+    odds.curve = cython.cast(cython.p_int, start_of(curve))
+    set_range(cython.address(odds), 255, 1)
+    load_weights(net, stored)
+    with cython.nogil:
+        for batch in range(batches):
+            page: cython.pointer[Lesson] = book + batch * BATCH % starts
+            for sample in range(BATCH):
+                for i in range(INPUTS):
+                    net.inputs[i][sample] = page[sample].inputs[i]
+            evaluate(net, 0, BATCH)
+            for sample in range(BATCH):
+                lesson: cython.pointer[Lesson] = page + sample
+                outputs: cython.p_short = net.outputs + OUTPUTS * sample
+                shape(cython.address(odds), outputs, lesson.prediction, lesson.spread)
+                odds.origin, odds.step, odds.bins = lesson.origin, lesson.step, lesson.bins
+                edges[0] = edge_of(cython.address(odds), lesson.index)
+                edges[1] = edge_of(cython.address(odds), lesson.index + 1)
+                blame(cython.address(odds), edges, outputs, net.errors + OUTPUTS * sample)
+            learn(net, schedule[batch])
+    for i in range(WEIGHTS):
+        stored[i] = net.weights[i]

@@ -1,0 +1,55 @@
+"""The palette path's one model: the logit of a flag is the sum of a few weights, each looked up by a context."""
+
+import cython
+
+from pcacodec.kernels.arithmetic import clamp, decay_q16
+from pcacodec.kernels.range_coder import CERTAIN, RangeCoder
+
+Weight = cython.struct(logit=cython.short, uses=cython.short)  # the logit is in base 2 and Q10
+
+Model = cython.struct(
+    weights=cython.pointer[Weight],
+    shift=cython.int,  # from a context to its weight
+    rates=cython.int[64],  # by uses: a new weight learns fastest
+)
+Q = cython.declare(cython.int[8])
+Q[0], Q[1], Q[2] = 48, 3000, 4
+
+
+def tune(i, v):
+    Q[i] = v
+
+
+@cython.cfunc
+def bind_model(model: cython.pointer[Model], weights: cython.p_void, bits: cython.int) -> cython.void:
+    model.weights, model.shift = cython.cast(cython.pointer[Weight], weights), 32 - bits
+    for uses in range(64):
+        model.rates[uses] = Q[0] + Q[1] // (uses + Q[2])
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+def mix(state: cython.uint, value: cython.uint) -> cython.uint:
+    return ((state ^ state >> 15) + value) * cython.cast(cython.uint, 0x2F0B4C47)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+def decide(
+    coder: RangeCoder, model: cython.pointer[Model], contexts: cython.p_uint, count: cython.int, value: cython.bint
+) -> cython.bint:
+    logit: cython.int = 0
+    for i in range(count):
+        logit += model.weights[contexts[i] >> model.shift].logit
+    odds: cython.int = decay_q16(min(abs(logit) >> 2, 4095))
+    unlikely: cython.int = max((odds << 14) // (CERTAIN + (odds >> 1)), 1)
+    chance: cython.int = unlikely if logit < 0 else CERTAIN - unlikely
+    value = coder.flag(chance, value)
+    error: cython.int = CERTAIN * value - chance
+    for i in range(count):
+        weight: cython.pointer[Weight] = model.weights + (contexts[i] >> model.shift)
+        weight.logit = clamp(weight.logit + ((error * model.rates[weight.uses] + 16384) >> 15), -16384, 16384)
+        weight.uses = min(weight.uses + 1, 63)
+    return value
