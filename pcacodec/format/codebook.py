@@ -14,16 +14,16 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from pcacodec.errors import CodebookError, LimitError
+from pcacodec.format.limits import ID_BYTES, MAX_CODEBOOK_BYTES
 
 T = TypeVar("T")
 
 MAGIC = b"PCAbook"
 VERSION = 1
-MAX_CODEBOOK_BYTES = 1 << 26
 KINDS = ("mixture", "plain")
 DTYPES = [np.dtype(code) for code in ("i1", "u1", "<i2", "<u2", "<i4")]
 
-_HEAD = struct.Struct("<7sB8sI")  # magic, version, ID, size of the file
+_HEAD = struct.Struct("<7sB8sI")  # magic, version, hash (which starts with the ID), size of the file
 _ENTRY = struct.Struct("<42sBB5I")  # name, type, rank, shape
 _ALIGNMENT = 64  # a cache line: the kernels read the arrays in place
 
@@ -66,7 +66,7 @@ def _check(data: bytes) -> str:
     intact = hashlib.sha256(memoryview(data)[_ALIGNMENT:]).digest()[:8] == digest
     if len(data) > size or size % _ALIGNMENT or any(data[_HEAD.size : _ALIGNMENT]) or not intact:
         raise CodebookError("the codebook is damaged: its content does not match its ID")
-    return digest.hex()
+    return digest[:ID_BYTES].hex()
 
 
 def _unpack(content: np.ndarray) -> dict[str, np.ndarray]:

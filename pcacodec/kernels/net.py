@@ -1,9 +1,10 @@
-"""Integer matrix products, and the small dense nets built from them. `format/net.py` checks the weights."""
+"""Small dense nets in integers. `format/net.py` checks the weights."""
 
 import cython
 
 from pcacodec.kernels.arithmetic import clamp
 from pcacodec.kernels.buffers import start_of
+from pcacodec.kernels.matrices import multiply
 
 UNIT = cython.declare(cython.const[cython.int], 256)  # activations are in Q8, and weights in Q10
 ACTIVATION_LIMIT = cython.declare(cython.const[cython.int], 4095)
@@ -25,56 +26,16 @@ def bind_net(net: cython.pointer[Net], layers: list, even: cython.bint) -> cytho
 
 
 @cython.cfunc
-@cython.inline
-@cython.nogil
-def multiply_strip(
-    vector: cython.p_int,
-    matrix: cython.p_short,
-    rows: cython.int,
-    columns: cython.int,
-    strip: cython.int,
-    out: cython.p_int,
-) -> cython.void:
-    """Inlined with a constant `strip`, this keeps its sums in vector registers."""
-    sums = cython.declare(cython.int[64])
-    for j in range(strip):
-        sums[j] = 0
-    for i in range(rows):
-        for j in range(strip):
-            sums[j] += vector[i] * matrix[j]
-        matrix += columns
-    for j in range(strip):
-        out[j] = sums[j]
-
-
-@cython.cfunc
-@cython.nogil
-def multiply(
-    vector: cython.p_int, matrix: cython.p_short, rows: cython.int, columns: cython.int, out: cython.p_int
-) -> cython.void:
-    """out = vector @ matrix. Columns are a multiple of 16, and the caller's bounds keep every sum within int32."""
-    done: cython.int = 0
-    while done + 64 <= columns:
-        multiply_strip(vector, matrix + done, rows, columns, 64, out + done)
-        done += 64
-    if columns - done == 48:
-        multiply_strip(vector, matrix + done, rows, columns, 48, out + done)
-    elif columns - done == 32:
-        multiply_strip(vector, matrix + done, rows, columns, 32, out + done)
-    elif columns - done == 16:
-        multiply_strip(vector, matrix + done, rows, columns, 16, out + done)
-
-
-@cython.cfunc
 @cython.nogil
 def run_net(net: cython.pointer[Net], inputs: cython.p_int, outputs: cython.p_int) -> cython.void:
     """Inputs are within ACTIVATION_LIMIT. `outputs` has room for the widest layer, and may be `inputs`."""
     sums = cython.declare(cython.int[256])
+    products: cython.p_int = sums
     for layer in range(net.depth):
         rows: cython.int = net.widths[layer]
         columns: cython.int = net.widths[layer + 1]
         bias: cython.p_short = net.layers[layer] + rows * columns
-        multiply(outputs if layer else inputs, net.layers[layer], rows, columns, sums)
+        multiply(outputs if layer else inputs, net.layers[layer], 1, rows, columns, products)
         fold: cython.bint = net.even and layer == 0
         lowest: cython.int = -ACTIVATION_LIMIT if layer == net.depth - 1 else 0
         block: cython.int
