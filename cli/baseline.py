@@ -22,11 +22,14 @@ class Baseline:
     @classmethod
     def load(cls, path: str) -> "Baseline":
         try:
-            content = json.loads(Path(path).read_bytes(), object_pairs_hook=_without_repeats)
+            content = json.loads(Path(path).read_bytes(), object_pairs_hook=_without_repeats, parse_float=_number)
             if not isinstance(content, dict) or content.pop("version", None) != VERSION:
                 raise ValueError(f'it does not say "version": {VERSION}')
-            baseline = cls(content["options"], content["codebook"], content["images"])
+            options = {name: value for name, value in content["options"].items() if value is not None}
+            baseline = cls(options, content["codebook"], content["images"])
             baseline._check()
+        except json.JSONDecodeError as error:
+            raise InputError(f"{path} is not a baseline: it is not JSON ({error})") from None
         except KeyError as error:
             raise InputError(f"{path} is not a baseline: it lacks {error}") from None
         except (ValueError, TypeError, AttributeError, RecursionError, UsageError) as error:
@@ -52,6 +55,11 @@ class Baseline:
             file.write(json.dumps({"version": VERSION, **asdict(self)}, indent=2).encode() + b"\n")
 
 
+def _number(text: str) -> float:
+    """JSON has one kind of number, so 5.0 is the effort 5."""
+    return int(number) if (number := float(text)).is_integer() else number
+
+
 def _is_number(value: Any) -> bool:
     return type(value) in (int, float) and math.isfinite(value)
 
@@ -60,6 +68,7 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     """A careless merge can leave an image twice, and JSON would keep the last without a word."""
     content: dict[str, Any] = {}
     for key, value in pairs:
-        if content.setdefault(key, value) != value:
+        if key in content:
             raise ValueError(f"it holds {key} twice")
+        content[key] = value
     return content

@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import click
@@ -114,6 +115,8 @@ def _suffix(outputs: Outputs, asked: str | None) -> str | None:
     name = str(outputs.output)
     if asked and not reading.has_suffix(name, reading.IMAGE_SUFFIXES):
         return asked
+    if not Path(name).suffix:
+        raise UsageError(f"-o {name} names no format: give a file such as {name}.png, or a folder as {name}/")
     named = writing.suffix_of(name)
     if asked and writing.FORMATS[asked] is not writing.FORMATS[named]:
         raise UsageError(f"--format {asked} conflicts with the name {name}")

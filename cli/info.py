@@ -8,6 +8,7 @@ import pcacodec
 from pcacodec.codec.layers import layer
 from pcacodec.errors import UsageError
 from pcacodec.format import codebook as codebooks
+from pcacodec.format.exact import read_models
 from pcacodec.images import metadata, pca, reading
 
 from . import figures, options, report
@@ -37,6 +38,7 @@ class Describer:
 
     def _codebook(self, data: bytes) -> Row:
         codebook = pcacodec.Codebook.from_bytes(data)
+        read_models(codebook)
         row = {"codebook": codebook.id, "kind": codebook.kind, "bytes": len(data)}
         row |= layer(codebook.kind).summary(codebook)
         if self.plot:

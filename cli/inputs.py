@@ -122,8 +122,7 @@ class Inputs:
         """What was passed over."""
         remarks = []
         if self.other_files:
-            verb = f"is no {self._noun}" if self.other_files == 1 else f"are not {self._noun}s"
-            remarks.append(f"skipped {report.count(self.other_files, 'file')} that {verb}")
+            remarks.append(f"skipped {report.count(self.other_files, 'other file')} (not {self._noun}s)")
         if self.other_folders:
             folders = report.count(self.other_folders, "linked folder" if self._recursive else "sub-folder")
             remarks.append(f"skipped {folders}" + " (-r enters sub-folders)" * (not self._recursive))

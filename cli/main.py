@@ -5,7 +5,9 @@ import signal
 import sys
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
+from pathlib import Path
 from typing import Any, NoReturn
 
 import click
@@ -26,6 +28,7 @@ COMMANDS = {
     "experiment": "Run the classic APEX experiment through real files.",
     "completion": "Print the tab-completion script for a shell.",
 }
+INTERRUPTED = 128 + signal.SIGINT
 BLAS_VARIABLES = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
 
@@ -66,12 +69,13 @@ def run(arguments: Sequence[str] | None = None) -> int:
         error.show()
         return 2
     except click.Abort:
-        message, status = "interrupted", 128 + signal.SIGINT
+        message, status = "interrupted", INTERRUPTED
     except click.ClickException as error:
         message, status = " ".join(error.format_message().split("\n\t")), error.exit_code
     except (pcacodec.Error, OSError, MemoryError) as error:
         message, status = report.cause(error), 2 if isinstance(error, pcacodec.UsageError) else 1
-    report.fail({"error": message}, "--json" in (sys.argv if arguments is None else arguments))
+    with suppress(OSError):  # The failure may be that of standard output itself.
+        report.fail({"error": message}, "--json" in (sys.argv if arguments is None else arguments))
     return status
 
 
@@ -87,5 +91,12 @@ def main() -> NoReturn:
             signal.signal(getattr(signal, name), _unwind)
     if not sys.warnoptions:
         warnings.simplefilter("ignore")  # Image libraries remark on oddities that are handled.
+    if sys.stdout is None:
+        sys.exit("pcacodec: standard output is closed")
+    sys.stdin, sys.stderr = (stream or Path(os.devnull).open("r+") for stream in (sys.stdin, sys.stderr))  # noqa: SIM115
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    sys.exit(run())
+    status = run()
+    if status == INTERRUPTED and os.name == "posix":  # A shell's loop stops only for a command that dies of it.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        signal.raise_signal(signal.SIGINT)
+    sys.exit(status)

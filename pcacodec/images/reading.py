@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -80,6 +81,8 @@ def is_image(path: str | os.PathLike[str]) -> bool:
             from pcacodec.images import pillow
 
             return pillow.recognises(file)
+        if name == "pnm":  # Text can start with "P1 " too.
+            return bool(re.match(rb"P\d\s*[\d#]|P7\s+[A-Z]{5}", file.read(64)))
     return name != "pca"
 
 
