@@ -1,0 +1,82 @@
+"""The encoder as the trainer runs it: the same search, writing a journal."""
+
+from typing import Any
+
+import cython
+
+from pcacodec.kernels.analysis import Spectrum, analyse
+from pcacodec.kernels.canvas import Tile
+from pcacodec.kernels.journal import LEAVES, NODES, SELECTIONS, Journal
+from pcacodec.kernels.quantiser import ENDLESS
+from pcacodec.kernels.search import Search
+from pcacodec.kernels.selector import SELECTOR_EXTRAS
+from pcacodec.kernels.syntax import WHOLE
+from pcacodec.kernels.synthesis import fill_operand, is_copy
+from pcacodec.kernels.trials import Candidate
+
+
+@cython.final
+@cython.cclass
+class Recorder(Search):
+    journal: Journal
+    reviews: cython.uint
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.journal = self.level_coder.journal
+        if self.journal.wants(SELECTIONS):
+            self.slack = 3 * self.weight  # the selector learns from the runners-up too
+
+    @cython.cfunc
+    @cython.nogil
+    def note_costs(self, channel: cython.int, costs: cython.p_float, count: cython.int) -> cython.void:
+        """Each cost above the least, in Q8 bits; the most that can be noted if it is unknown, or `costs` is NULL."""
+        least: cython.float = ENDLESS
+        for i in range(count if costs else 0):
+            least = min(least, costs[i])
+        for i in range(count):
+            excess: cython.float = min(costs[i] - least, 100) if costs and costs[i] < ENDLESS else 100
+            self.journal.note(channel, cython.cast(cython.int, min(256 * excess / self.weight, 32767)))
+
+    @cython.cfunc
+    @cython.nogil
+    def review(self, candidate: cython.pointer[Candidate], partition_costs: cython.p_float) -> cython.void:
+        shape = candidate.tile.shape
+        channel: cython.int = SELECTIONS + shape.index
+        self.reviews = self.reviews * 1664525 + 1013904223
+        # Small tiles are many: keep a sample of them.
+        if not self.journal.wants(channel) or self.reviews >> 24 >= 32 << shape.index // 2:
+            return
+        self.journal.write(channel, candidate.selection.features, shape.low + shape.border + SELECTOR_EXTRAS)
+        self.journal.write(channel, candidate.tile.outlook, 4)
+        self.journal.write(channel, cython.address(candidate.tile.outlook[16]), shape.classes)
+        self.note_costs(channel, partition_costs, 4)
+        tried: cython.bint = candidate.cost < ENDLESS and not is_copy(cython.address(candidate.tile))
+        class_costs: cython.p_float = candidate.class_costs
+        self.note_costs(channel, class_costs if tried else cython.NULL, shape.classes)
+
+    @cython.cfunc
+    @cython.nogil
+    def observe(self, tile: cython.pointer[Tile], partition: cython.int, levels: cython.p_int) -> cython.void:
+        shape = tile.shape
+        channel: cython.int = NODES + shape.index
+        classed: cython.bint = partition == WHOLE and not is_copy(tile)
+        if self.journal.wants(channel):
+            self.journal.write(channel, tile.features, shape.border + 16)
+            self.journal.note(channel, partition)
+            self.journal.note(channel, tile.choice.kind if classed else -1)
+            self.journal.note(channel, tile.choice.length if classed else 0)
+            for i in range(8):
+                self.journal.note(channel, abs(levels[i]) if classed and i < tile.choice.length else 0)
+        channel = LEAVES + shape.index
+        if partition != WHOLE or not self.journal.wants(channel) or not (classed or tile.choice.length):
+            return
+        spectrum = cython.declare(Spectrum)
+        turn: cython.bint = tile.choice.kind >= shape.stored
+        fill_operand(tile)
+        analyse(self.mixture, self.canvas, tile, self.source.plane, cython.address(spectrum))
+        self.journal.note(channel, tile.choice.kind - turn * shape.stored)
+        for i in range(shape.border):
+            self.journal.note(channel, tile.operand[turn][i] * (1 << tile.operand_shift))
+        for i in range(shape.count):
+            self.journal.note(channel, cython.cast(cython.int, min(max(256 * spectrum.values[turn][i], -1e9), 1e9)))

@@ -1,0 +1,96 @@
+"""A mixture codebook as the kernels see it. `format/mixture.py` has checked every array.
+
+There are nine shapes: 4x4, 8x4, 8x8, 16x8 and so on to 64x64. A tall tile is coded as the transpose of a wide one,
+and each class of a square shape may be used transposed, so every stored class does double duty.
+"""
+
+from typing import Any
+
+import cython
+
+from pcacodec.kernels.buffers import start_of
+from pcacodec.kernels.net import Net, bind_net
+
+ROOT = cython.declare(cython.const[cython.int], 8)  # the shape that every tree starts from
+SPAN = cython.declare(cython.const[cython.int], 32)  # frequencies from this one up are dropped
+
+# How to model the level at one place in a class's coding order.
+Position = cython.struct(
+    coefficient=cython.short,  # a row of the basis if below `low`, else a place in the scan
+    carry=cython.short,  # Q14 weight of the running magnitude
+    kin=cython.short,  # Q14 weight of the parents' magnitudes
+    tail=cython.short,  # Q8 log2 of the levels still expected, for a running magnitude of 1
+    parents=cython.short[4],  # earlier positions, counted from 1; 0 for none
+)
+
+# One side's separable transform: the DCT, in the built-in codebook.
+Separable = cython.struct(
+    forward=cython.p_float,  # (frequencies, side), orthonormal
+    forward_transposed=cython.p_float,
+    inverse=cython.p_double,  # (frequencies, side), integers in Q14
+)
+
+Shape = cython.struct(
+    index=cython.int,
+    width=cython.int,
+    height=cython.int,
+    count=cython.int,  # coefficients
+    low=cython.int,  # of them, those under the dense PCA
+    border=cython.int,
+    pooling=cython.int,  # log2 of the samples averaged into each border value
+    stored=cython.int,  # classes in the codebook
+    classes=cython.int,  # classes on offer: for a square, each stored one and then each transposed
+    scan=cython.p_short,  # (2, count): row * 32 + column of each coefficient, as stored and transposed
+    predictors=cython.p_short,  # (stored, border, low) in Q10
+    bases=cython.p_short,  # (stored, low, low) in Q14, a component to a row
+    positions=cython.pointer[Position],  # (stored, count)
+    empty=cython.p_short,  # (stored,) Q8 logit that a tile has no levels
+    context=Net,
+    # Only the encoder has these.
+    analysis=cython.p_short,  # the bases transposed
+    ranks=cython.p_short,  # (stored, count): the position of each coefficient
+    selector=Net,
+)
+
+
+@cython.final
+@cython.cclass
+class Mixture:
+    arrays: list  # keeps alive what the pointers point at
+    shapes: Shape[9]
+    separables: Separable[5]
+    magnitudes: cython.p_ushort  # (3, 5, 44, 16) starts of the level tables, by quantiser, size and bucket
+    lasts: cython.p_ushort  # (2, 5, 48) chances that a level is the last, by trellis, size and bucket
+    level_net: Net
+
+    def __init__(self, shapes: list[Any], separables: list[Any], levels: Any) -> None:
+        self.arrays = [shapes, separables, levels]
+        for index, source in enumerate(shapes):
+            shape: cython.pointer[Shape] = cython.address(self.shapes[index])
+            shape.index, shape.width, shape.height = index, source.size.width, source.size.height
+            shape.count, shape.pooling = source.size.count, source.size.pooling
+            shape.stored, shape.border, shape.low = source.predictors.shape
+            shape.classes = shape.stored * source.size.orientations
+            shape.scan = cython.cast(cython.p_short, start_of(source.scan))
+            shape.predictors = cython.cast(cython.p_short, start_of(source.predictors))
+            shape.bases = cython.cast(cython.p_short, start_of(source.bases))
+            shape.positions = cython.cast(cython.pointer[Position], start_of(source.positions))
+            shape.empty = cython.cast(cython.p_short, start_of(source.empty))
+            bind_net(cython.address(shape.context), source.context, True)
+        for index, source in enumerate(separables):
+            separable: cython.pointer[Separable] = cython.address(self.separables[index])
+            separable.forward = cython.cast(cython.p_float, start_of(source[0]))
+            separable.forward_transposed = cython.cast(cython.p_float, start_of(source[1]))
+            separable.inverse = cython.cast(cython.p_double, start_of(source[2]))
+        self.magnitudes = cython.cast(cython.p_ushort, start_of(levels.magnitudes))
+        self.lasts = cython.cast(cython.p_ushort, start_of(levels.lasts))
+        bind_net(cython.address(self.level_net), levels.net, False)
+
+    def equip(self, searches: list[Any]) -> None:
+        """Adds what only the encoder needs."""
+        self.arrays.append(searches)
+        for index, source in enumerate(searches):
+            shape: cython.pointer[Shape] = cython.address(self.shapes[index])
+            shape.analysis = cython.cast(cython.p_short, start_of(source.analysis))
+            shape.ranks = cython.cast(cython.p_short, start_of(source.ranks))
+            bind_net(cython.address(shape.selector), source.selector, True)
