@@ -58,6 +58,8 @@ def invariant_norm(net: Neurons, x: np.ndarray) -> None:
 @family.rule("linsker", "Linsker 1986", "basis", damped=False)
 def linsker(net: Neurons, x: np.ndarray) -> None:
     """w = clip(w + h y x), which ends at sign patterns"""
+    if not net.seen:
+        net.w *= 1e-9  # small weights turn toward the eigenvectors before they reach the bounds
     yx, _, h = one_unit(net, x)
     bound = len(net.w) ** -0.5
     net.w = np.clip(net.w + h * yx, -bound, bound)
@@ -76,6 +78,7 @@ def weighted_sla(net: Neurons, x: np.ndarray) -> None:
     y = net.outputs(x)
     c = 1 + 0.1 * np.arange(y.shape[1]) / y.shape[1]
     net.w += net.neuron_steps(power(y)) * (outer(x, y) - c * (net.w @ outer(y, y)))
+    net.rein()
 
 
 @family.rule("gha", "Sanger 1989", "ordered")
@@ -83,6 +86,7 @@ def gha(net: Neurons, x: np.ndarray) -> None:
     """w_i += h y_i e_i"""
     y = net.outputs(x)
     net.w += net.neuron_steps(power(y)) * net.hierarchical(x, y, y)
+    net.rein()
 
 
 @family.rule("ala", "Chen and Chang 1995", "ordered")

@@ -59,6 +59,7 @@ def kalman_rls(net: Neurons, x: np.ndarray) -> None:
     p /= forgetting(net) + p * power(y)
     net.w += net.hierarchical(x, y, p * y)
     net.energy = 1 / p + TINY
+    net.rein()
 
 
 @family.rule("rrlsa", "Ouyang et al. 2000", "ordered")

@@ -1,5 +1,7 @@
 """Several classes, each with its own mean and basis. A tile takes the class that restores it best."""
 
+import math
+
 import numpy as np
 
 from pcacodec.errors import UsageError
@@ -11,13 +13,6 @@ from pcacodec.methods.registry import ITERATIVE, ONLINE, Family
 from pcacodec.methods.task import Task
 
 family = Family("localised")
-
-#: A point of the learning curve is measured on about this many samples.
-WATCHED = 4096
-
-
-def error_so_far(task: Task, model: Model) -> float:
-    return model.error(task.samples[:: max(len(task.samples) // WATCHED, 1)])
 
 
 def drawn(task: Task, count: int) -> np.ndarray:
@@ -50,7 +45,7 @@ def vq_pca(task: Task) -> Model:
         means = np.array([group.mean(axis=0) for group in groups])
 
     def error() -> float:
-        return error_so_far(task, model)
+        return model.error(task.watched)
 
     for _ in task.iterations(10, error):
         means = np.array([group.mean(axis=0) for group in groups])
@@ -81,7 +76,7 @@ def assom(task: Task) -> Model:
         h = net.step(np.minimum(net.s, 0.5 / (np.vecdot(x, x) + 1e-12)))
         w[:] = orthonormal(w + x.T @ (y * (h * near)[:, :, None]))
 
-    for block, s in task.blocks(lambda: error_so_far(task, Model.of_basis(check_finite(w))), 65536, 2048):
+    for block, s in task.blocks(lambda: Model.of_basis(check_finite(w)).error(task.watched), 65536, 2048):
         steps.present(rule, task.samples[block], s)
     return ordered(task, w, np.zeros((task.classes, task.size)))
 
@@ -93,14 +88,14 @@ def neural_gas(task: Task) -> Model:
     r, v = np.full((task.classes, 1, task.components), 0.1), np.full((task.classes, 1), 0.1)
 
     def error() -> float:
-        return error_so_far(task, Model.of_basis(check_finite(w), c))
+        return Model.of_basis(check_finite(w), c).error(task.watched)
 
     for block, s in task.blocks(error, 65536, 4096):
         z = task.samples[block] - c[:, None]
         y = z @ w
         errors = np.maximum(np.vecdot(z, z) - np.vecdot(y, y), 0)
         distances = (y * y / r + np.log(r)).sum(axis=2) + errors / v + rest * np.log(v)
-        h = (task.learning_rate or 0.1) * s * np.exp(-distances.argsort(axis=0).argsort(axis=0) / (2 * s))
+        h = (task.learning_rate or 0.03) * s * np.exp(-distances.argsort(axis=0).argsort(axis=0) / (2 * s))
         if not task.learning_rate:
             h /= np.maximum(2 * h.sum(axis=1, keepdims=True), 1)  # a block never replaces more than half
         forgotten = h.sum(axis=1, keepdims=True)
@@ -123,15 +118,17 @@ def som(task: Task) -> Model:
     def model() -> Model:
         return Model.of_basis(np.empty((side * side, task.size, 0)), check_finite(prototypes).astype(float))
 
-    # A large map costs more for each update, so it takes fewer.
+    # A large map costs more for each update, so it takes fewer, and each prototype wins less often: its step is larger.
     updates = min(2048, MAX_MEANS * 64 // prototypes.size)
-    watch = (lambda: error_so_far(task, model())) if side <= 32 else None
+    gain = task.learning_rate or 0.5 * max(side * side * 8 / updates, 1)
+    narrowing = math.log(side / 0.16, 100)  # the neighbourhood ends at 0.08 of a cell
+    watch = (lambda: model().error(task.watched)) if side <= 32 else None
     for block, s in task.blocks(watch, min(128 * updates, 131072), updates):
         x = task.samples[block].astype(np.float32)
         winners = np.divmod((2 * x @ prototypes.T - np.vecdot(prototypes, prototypes)).argmax(axis=1), side)
-        width = side / 2 * s
+        width = side / 2 * s**narrowing
         rows, columns = (np.exp(-np.minimum((line[:, None] - at) ** 2 / (2 * width**2), 30)) for at in winners)
-        h = (task.learning_rate or 0.5) * s * (rows[:, None] * columns).reshape(-1, len(x)).astype(np.float32)
+        h = gain * s * (rows[:, None] * columns).reshape(-1, len(x)).astype(np.float32)
         pull = h.sum(axis=1, keepdims=True)
         prototypes += (h @ x - pull * prototypes) / (1 if task.learning_rate else np.maximum(pull, 1))
     return model()

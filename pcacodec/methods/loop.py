@@ -65,6 +65,11 @@ class Neurons:
         self.energy = (1 - self.gain) * self.energy + yy + TINY
         return self.step(1 / self.energy)
 
+    def rein(self) -> None:
+        """A default step can overshoot on bright samples, and long weights then grow on their own error. Ends that."""
+        if not self.learning_rate and np.vdot(self.w, self.w).real > 1.5 * len(self.eye):
+            self.w = orthonormal(self.w)
+
     def due(self, period: int) -> bool:
         """Whether this block completes another `period` samples."""
         return self.seen % period + self.batch >= period

@@ -44,6 +44,7 @@ def douglas(net: Neurons, x: np.ndarray) -> None:
     """W -= h (x y'(W'W)^2 - W y y')"""
     xy, gram = outer(x, net.outputs(x)), net.w.T @ net.w
     net.w -= net.global_step(x) * (xy @ gram @ gram - net.w @ (net.w.T @ xy))
+    net.rein()
 
 
 @family.rule("natural-gradient", "Chen et al. 1998", "minor")

@@ -55,7 +55,7 @@ def descend(
 
 def levelled(task: Task, analysis: Sequence[Layer], synthesis: Sequence[Layer]) -> Model:
     """The model, with each coefficient scaled to move a tile by its own size, so that one quantiser step suits all."""
-    m, x = task.components, task.samples[:: max(len(task.samples) // 1024, 1)]
+    m, x = task.components, task.watched[:1024]
     model = Model(tuple(synthesis), m, np.arange(m), tuple(analysis))
     y = check_finite(model.encode(x))
     gains = TINY + np.sqrt([power(model.decode(y + d) - model.decode(y)).sum() for d in 1e-4 * np.eye(m)]) / 1e-4

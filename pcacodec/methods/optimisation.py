@@ -41,7 +41,7 @@ def nic_online(net: Neurons, x: np.ndarray) -> None:
 def winc(task: Task) -> np.ndarray:
     """W = (1 - a) W + a C W D M^-1 D^-1"""
     w, d = task.first_weights(), np.linspace(1, 0.5, task.components)
-    c = task.covariance + TINY * np.eye(task.size)
+    c = task.covariance + 0.01 * np.eye(task.size)  # the same eigenvectors, and a step that never vanishes
     for _ in task.iterations(10_000, lambda: spanned(w, False)):
         values, vectors = np.linalg.eigh(w.T @ c @ w)
         a = task.learning_rate or 0.5 * values[0] / values[-1]  # a fixed 0.5 diverges

@@ -19,6 +19,12 @@ def check_solver(name: str) -> Method:
     return method
 
 
+def _condensed(x: np.ndarray) -> np.ndarray:
+    """At most m rows with the same mean products. A linear rule takes them as it would one block of all the samples."""
+    triangle = np.linalg.qr(x, mode="r")
+    return triangle * math.sqrt(len(triangle) / len(x))
+
+
 def solve_basis(name: str, samples: np.ndarray, seed: int, start: np.ndarray | None = None) -> np.ndarray:
     """An orthonormal (m, m) basis for zero-mean `samples` (count, m), with columns by falling variance.
 
@@ -31,7 +37,10 @@ def solve_basis(name: str, samples: np.ndarray, seed: int, start: np.ndarray | N
     if not spread:
         return start
     components = size if method.limit == "ordered" else max(3 * size // 4, 1)
-    task = Task(samples.astype(float) / spread, components, np.random.default_rng(seed), grid_of(size), np.eye(size)[0])
+    x = samples.astype(float) / spread
+    if method.rule and method.family != "robust":
+        x = _condensed(x)
+    task = Task(x, components, np.random.default_rng(seed), grid_of(size), np.eye(size)[0])
     task.start = start = by_variance(start, task.covariance)
     learned = solve(method, task).basis()
     unexplained = np.argsort(np.linalg.norm(learned.T @ start, axis=0), kind="stable")[: size - learned.shape[1]]

@@ -17,6 +17,7 @@ MAX_BATCH = 128
 #: A task that starts near its answer gets this many updates or iterations.
 BRIEF_UPDATES = 32
 CHECKPOINTS = 32
+WATCHED = 8192
 
 
 @dataclass
@@ -42,6 +43,11 @@ class Task:
     def covariance(self) -> np.ndarray:
         return outer(self.samples, self.samples)
 
+    @cached_property
+    def watched(self) -> np.ndarray:
+        """A fixed few of the samples, for a measurement that is repeated."""
+        return self.samples[np.random.default_rng(0).permutation(len(self.samples))[:WATCHED]]
+
     @property
     def size(self) -> int:
         return self.samples.shape[1]
@@ -62,7 +68,8 @@ class Task:
         """The indices of each block of samples, shuffled every epoch, and the schedule s, which falls to 0.01."""
         count = len(self.samples)
         if self.start is not None:
-            total, batch = BRIEF_UPDATES * MAX_BATCH, MAX_BATCH
+            batch = min(count, max(MAX_BATCH, self.size))
+            total = BRIEF_UPDATES * batch
         else:
             total = self.epochs * count if self.epochs else presentations
             batch = self.batch or min(max(total // updates, 1), MAX_BATCH)
