@@ -6,30 +6,20 @@ from typing import Any
 import numpy as np
 
 from pcacodec import kernels
-from pcacodec.codec import exact_settings, palette
-from pcacodec.codec.samples import type_maximum
+from pcacodec.codec.exact_values import Values, dense_values, read_values, sparse_values
+from pcacodec.codec.samples import scattered_patches, type_maximum
 from pcacodec.format.codebook import Codebook
 from pcacodec.format.exact import Models, Settings, model_for, read_models
-from pcacodec.format.fields import damaged, read_bytes, read_varint, varint
+from pcacodec.format.fields import damaged
 
-# How samples become the numbers from 0 to `top` that the kernel codes.
-WHOLE, SHIFTED, LISTED, STORED = range(4)
+STORED = 3  # in place of a kind of values: the samples follow as they are
+
 _SAMPLE_BYTES = 6  # A sample costs at most 15 bits for a wrong candidate and 25 for its bin.
-
-
-def as_planes(samples: np.ndarray) -> np.ndarray:
-    """A uint16 (bands, height, width) copy, in the order of coding."""
-    return np.ascontiguousarray(samples.transpose(2, 0, 1)[_band_order(samples.shape[2])], np.uint16)
-
-
-def _band_order(bands: int) -> list[int]:
-    """Green leads: it says most about red and blue."""
-    return [1, 0, 2] if bands == 3 else list(range(bands))
-
-
-def _put_planes(planes: np.ndarray, out: np.ndarray) -> None:
-    for band, plane in zip(_band_order(len(planes)), planes, strict=True):
-        out[..., band] = plane
+_REST_BY_EFFORT = (3, 3, 2, 2, 2, 1, 0, 0, 0)
+# Trials run on patches that make up one part in _TRIAL_SHARE of a group.
+_TRIAL_SIDE, _TRIAL_SHARE = 64, 12
+_MATCHING_GAIN = 0.002  # The matcher adds a sixth to the time, so it has to save this much.
+_THOROUGH_EFFORT = 8
 
 
 def walk(
@@ -40,7 +30,7 @@ def walk(
     guides: np.ndarray | None,
     lessons: np.ndarray | None = None,
 ) -> Iterator[Any]:
-    """Codes `planes` in place, in either direction. For training, yields the kernel after each and fills `lessons`."""
+    """Codes `planes` in place, in either direction. For training, fills `lessons` and yields the kernel after each."""
     count = len(planes) * (1 + settings.guided)
     kernel = kernels.load("exact").PlaneCoder(coder, models.curve, planes.shape[1:], count, settings)
     for band, plane in enumerate(planes):
@@ -55,60 +45,63 @@ def walk(
         yield kernel
 
 
-def encode_planes(models: Models, settings: Settings, planes: np.ndarray, guides: np.ndarray | None) -> bytes:
-    """The range coder's stream. Leaves the decoded planes in place."""
+def _code(
+    coder: Any, models: Models, values: Values, settings: Settings, planes: np.ndarray, guide: np.ndarray | None
+) -> None:
+    if values.top:
+        for _ in walk(coder, models, settings, planes, None if guide is None else values.planes(guide)):
+            pass
+
+
+def _encode(
+    models: Models, values: Values, settings: Settings, samples: np.ndarray, guide: np.ndarray | None
+) -> tuple[bytes, np.ndarray]:
+    """The range coder's stream, and the planes that it decodes to."""
+    planes = values.planes(samples)
     stream = np.empty(_SAMPLE_BYTES * planes.size + 16, np.uint8)
     coder = kernels.load("exact").RangeCoder(stream, False)
-    for _ in walk(coder, models, settings, planes, guides):
-        pass
-    return stream[: coder.finish()].tobytes()
+    _code(coder, models, values, settings, planes, guide)
+    return stream[: coder.finish()].tobytes(), planes
 
 
-def _guides(guide: np.ndarray | None, values: np.ndarray) -> np.ndarray | None:
-    """The guide as positions among the rising `values`."""
-    return None if guide is None else _positions(values, type_maximum(guide))[as_planes(guide)]
+def _patches(samples: np.ndarray) -> np.ndarray:
+    """A small picture that stands for this one."""
+    count = max(1, samples.shape[0] * samples.shape[1] // (_TRIAL_SHARE * _TRIAL_SIDE**2))
+    return np.hstack(list(scattered_patches(samples[None], _TRIAL_SIDE, count)))
 
 
-def _positions(values: np.ndarray, maximum: int) -> np.ndarray:
-    """For each sample up to `maximum`, how many of the `values` after the first it reaches."""
-    steps = np.zeros(maximum + 1, np.uint16)
-    steps[values[1:]] = 1
-    return steps.cumsum(dtype=np.uint16)
+def _is_flat(samples: np.ndarray) -> bool:
+    """Whether a good part of the pixels repeat the one on their left."""
+    rows = samples[:: max(1, len(samples) // 32)]
+    return bool(4 * np.count_nonzero((rows[:, 1:] == rows[:, :-1]).all(axis=2)) > rows[..., 0].size)
 
 
-def _describe_values(samples: np.ndarray, max_error: int) -> tuple[int, np.ndarray, bytes]:
-    """The mapping, the samples that the numbers 0 to `top` stand for, and the fields that say so."""
-    low, high = int(samples.min()), int(samples.max())
-    listed = exact_settings.sparse_values(samples, low, high, max_error)
-    if listed is not None:
-        gaps = palette.encode_group(np.diff(listed, prepend=0).astype(np.uint16).reshape(1, -1, 1))
-        if gaps is not None and exact_settings.list_pays(listed, len(gaps), samples.size, max_error):
-            return LISTED, listed, varint(len(listed) - 1) + varint(len(gaps)) + gaps
-    if samples.itemsize == 1 and high - low >= 128:
-        return WHOLE, np.arange(256), b""
-    return SHIFTED, np.arange(low, high + 1), varint(high - low) + varint(low)
+def _choose(
+    models: Models, samples: np.ndarray, guide: np.ndarray | None, max_error: int, effort: int
+) -> tuple[Values, Settings]:
+    """Settles by trial what the stream leaves to the encoder."""
+    height, width, bands = samples.shape
+    part, part_guide = samples, guide
+    if effort < _THOROUGH_EFFORT:
+        part, part_guide = _patches(samples), None if guide is None else _patches(guide)
 
+    def size(choice: tuple[Values, Settings]) -> float:
+        return len(choice[0].fields) + len(_encode(models, *choice, part, part_guide)[0]) * samples.size / part.size
 
-def _read_values(mapping: int, data: bytes, maximum: int) -> tuple[np.ndarray, int]:
-    if mapping == WHOLE:
-        return np.arange(maximum + 1), 1
-    top, offset = read_varint(data, 1)
-    field, offset = read_varint(data, offset)
-    if top + (field if mapping == SHIFTED else 0) > maximum:
-        raise damaged("a group's samples do not fit its type")
-    if mapping == SHIFTED:
-        return np.arange(field, field + top + 1), offset
-    stream, offset = read_bytes(data, offset, field)
-    gaps = np.empty((1, top + 1, 1), np.uint16)
-    palette.decode_group(stream, gaps)
-    values = gaps.cumsum(dtype=np.int64)
-    if values[-1] > maximum or not gaps[0, 1:].all():
-        raise damaged("a group's samples do not fit its type")
-    return values, offset
-
-
-def _bound(mapping: int, top: int, max_error: int) -> int:
-    return 0 if mapping == LISTED else min(max_error, top)
+    rest, span = _REST_BY_EFFORT[effort - 1], 3 if bands <= 3 else 5
+    choices = [
+        (values, Settings(values.top, values.bound(max_error), guide is not None, True, rest, span))
+        for values in (dense_values(samples), sparse_values(samples, max_error))
+        if values is not None
+    ]
+    values, settings = min(choices, key=size) if len(choices) > 1 else choices[0]
+    if effort >= _THOROUGH_EFFORT:
+        return min(((values, settings._replace(span=span)) for span in (2, 4, 6)), key=size)
+    if height * width >= _TRIAL_SHARE * _TRIAL_SIDE**2 and not _is_flat(samples):
+        unmatched = values, settings._replace(matching=False)
+        if effort == 1 or size((values, settings)) > size(unmatched) * (1 - _MATCHING_GAIN):
+            return unmatched
+    return values, settings
 
 
 def encode_group(
@@ -116,30 +109,16 @@ def encode_group(
 ) -> tuple[bytes, np.ndarray]:
     """The stream for unsigned (height, width, bands), and what it decodes to. A guide has the same shape and type."""
     models = read_models(codebook)
-    mapping, values, fields = _describe_values(samples, max_error)
-    top = len(values) - 1
-    if top == 0:
-        return bytes([mapping]) + fields, samples
-    planes, guides = as_planes(samples), _guides(guide, values)
-    if mapping == LISTED:
-        planes = _positions(values, type_maximum(samples))[planes]
-    else:
-        planes -= np.uint16(values[0])
-
-    def trial(settings: Settings, rows: slice, columns: slice) -> int:
-        part = None if guides is None else guides[:, rows, columns].copy()
-        return len(encode_planes(models, settings, planes[:, rows, columns].copy(), part))
-
-    settings = exact_settings.choose(planes, top, _bound(mapping, top, max_error), guide is not None, effort, trial)
-    flags = mapping | settings.matching << 2 | settings.pace << 3 | (settings.span - 2) << 5
-    data = bytes([flags]) + fields + encode_planes(models, settings, planes, guides)
-    if len(data) > samples.nbytes:
+    values, settings = _choose(models, samples, guide, max_error, effort)
+    stream, planes = _encode(models, values, settings, samples, guide)
+    if len(values.fields) + len(stream) > samples.nbytes:
         return bytes([STORED]) + samples.astype(samples.dtype.newbyteorder("<")).tobytes(), samples
-    if not settings.max_error:
-        return data, samples
-    decoded = np.empty_like(samples)
-    _put_planes(planes + np.uint16(values[0]), decoded)
-    return data, decoded
+    decoded = samples
+    if settings.max_error:
+        decoded = np.empty_like(samples)
+        values.restore(planes, decoded)
+    flags = values.kind | settings.matching << 2 | settings.rest << 3 | (settings.span - 2) << 5
+    return bytes([flags]) + values.fields + stream, decoded
 
 
 def decode_group(
@@ -147,22 +126,19 @@ def decode_group(
 ) -> None:
     """Fills unsigned, C-contiguous (height, width, bands)."""
     height, width, bands = out.shape
+    if len(data) == 1 + out.nbytes and data[0] == STORED:
+        out[...] = np.frombuffer(data, out.dtype.newbyteorder("<"), offset=1).reshape(out.shape)
+        return
     try:
         flags = data[0]
-        mapping = flags & 3
-        if mapping == STORED:
-            if len(data) != 1 + out.nbytes:
-                raise damaged("a stored group has the wrong size")
-            out[...] = np.frombuffer(data, out.dtype.newbyteorder("<"), offset=1).reshape(out.shape)
-            return
-        values, offset = _read_values(mapping, data, type_maximum(out))
+        if flags & 3 == STORED:
+            raise damaged("a stored group has the wrong size or flags")
+        values = read_values(flags & 3, data[1:], type_maximum(out))
     except IndexError:
         raise damaged("a group ends early") from None
-    planes, top = np.zeros((bands, height, width), np.uint16), len(values) - 1
-    if top:
-        bound = _bound(mapping, top, max_error)
-        settings = Settings(top, bound, guide is not None, bool(flags & 4), flags >> 3 & 3, (flags >> 5) + 2)
-        coder = kernels.load("exact").RangeCoder(data[offset:], True)
-        for _ in walk(coder, read_models(codebook), settings, planes, _guides(guide, values)):
-            pass
-    _put_planes(values.astype(np.uint16)[planes] if mapping == LISTED else planes + np.uint16(values[0]), out)
+    matching, rest, span = bool(flags & 4), flags >> 3 & 3, (flags >> 5) + 2
+    settings = Settings(values.top, values.bound(max_error), guide is not None, matching, rest, span)
+    planes = np.zeros((bands, height, width), np.uint16)
+    coder = kernels.load("exact").RangeCoder(data[1 + len(values.fields) :], True)
+    _code(coder, read_models(codebook), values, settings, planes, guide)
+    values.restore(planes, out)

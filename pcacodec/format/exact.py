@@ -38,7 +38,7 @@ class Settings(NamedTuple):
     max_error: int
     guided: bool
     matching: bool
-    pace: int  #: 0 to 3: how fast the net learns; 0 is not at all
+    rest: int  #: 0 to 3: the filter learns from one batch in 2**rest, and the net from one in 4**rest
     span: int  #: 2 to 9: the filter remembers about 2**span batches
 
 

@@ -13,9 +13,20 @@ from pcacodec.kernels.buffers import start_of
 from pcacodec.kernels.exact_filter import TAPS, Filter, apply_filter, refit, reset_filter, weigh_taps
 from pcacodec.kernels.exact_inputs import MISSED, OPEN, SETTLED, Front, sense
 from pcacodec.kernels.exact_lessons import Lesson, aligned_zeros
-from pcacodec.kernels.exact_match import Matcher, Slot, hash_clues, propose, remember, reset_matcher
+from pcacodec.kernels.exact_match import SURE, Matcher, Slot, hash_clues, propose, remember, reset_matcher
 from pcacodec.kernels.exact_net import BATCH, INPUTS, OUTPUTS, Learner, evaluate, learn, load_weights
-from pcacodec.kernels.exact_odds import Edge, Odds, blame, blend, code_bin, set_range, shape
+from pcacodec.kernels.exact_odds import (
+    Curves,
+    Edge,
+    Odds,
+    blame,
+    blend,
+    code_bin,
+    set_range,
+    shape,
+    spike_part,
+    take_lane,
+)
 from pcacodec.kernels.exact_planes import (
     LANES,
     NORTH,
@@ -30,6 +41,10 @@ from pcacodec.kernels.exact_planes import (
 )
 from pcacodec.kernels.range_coder import RangeCoder
 
+YOUTH = cython.declare(cython.const[cython.int], 64)  # batches
+RATE = cython.declare(cython.const[cython.int], 3072)
+LIMIT = cython.declare(cython.const[cython.int], 384)  # on the gradient: one odd batch must not undo the rest
+
 
 @cython.final
 @cython.cclass
@@ -39,6 +54,7 @@ class PlaneCoder:
     coder: RangeCoder
     memory: list
     planes: Planes
+    curves: Curves
     odds: Odds
     matcher: Matcher
     front: Front
@@ -48,8 +64,9 @@ class PlaneCoder:
     top: cython.int
     max_error: cython.int
     guided: cython.bint
-    pace: cython.int
+    rest: cython.int
     span: cython.int
+    learning: cython.bint  # from this batch
     filled: cython.int  # samples in the batch
     batches: cython.int  # since the model was chosen
     lessons: cython.pointer[Lesson]
@@ -58,7 +75,7 @@ class PlaneCoder:
     def __init__(self, coder: RangeCoder, curve: ndarray, size: tuple, count: cython.int, settings: object) -> None:
         self.coder, self.memory = coder, [curve]
         self.top, self.max_error, self.guided = settings.top, settings.max_error, settings.guided
-        self.pace, self.span = settings.pace, settings.span
+        self.rest, self.span = settings.rest, settings.span
         self.odds.curve = cython.cast(cython.p_int, start_of(curve))
         set_range(cython.address(self.odds), self.top, 2 * self.max_error + 1)
         cells: cython.Py_ssize_t = lay_out(cython.address(self.planes), size[0], size[1], count)
@@ -77,13 +94,14 @@ class PlaneCoder:
         reset_filter(self.fit, cython.cast(cython.p_short, start_of(prior)))
         reset_matcher(cython.address(self.matcher))
         self.filled = self.batches = 0
+        self.learning = True
 
     def record(self, lessons: ndarray) -> None:
         """From now on writes a Lesson for each sample that the net codes, and counts them in `recorded`."""
         self.lessons, self.recorded = cython.cast(cython.pointer[Lesson], start_of(lessons)), 0
 
     def moments(self) -> list:
-        return self.fit.moments
+        return [[self.fit.moments[i][j] for j in range(32)] for i in range(32)]
 
     def code(self, plane: ndarray, known: cython.bint) -> None:
         """Codes uint16 samples and leaves the decoded ones in their place. A known plane, a guide, is only read."""
@@ -147,7 +165,7 @@ class PlaneCoder:
         unsettled: cython.int = 0
         for lane in range(front.first, front.end):
             chance: cython.int = propose(matcher, lane)
-            if chance > P[7]:
+            if chance > SURE:
                 if self.coder.flag(chance, abs(front.values[lane] - matcher.candidates[lane]) <= self.max_error):
                     front.states[lane], front.values[lane] = SETTLED, matcher.candidates[lane]
                 else:
@@ -169,23 +187,34 @@ class PlaneCoder:
             front.predictions[lane] = clamp(front.bases[lane] + front.predictions[lane], 0, self.top * 16)
         for lane in range(front.first, front.end):
             front.cells[lane] = front.predictions[lane]
-        sense(planes, front, self.top, self.odds.step, self.batches, self.net.inputs[0] + self.filled)
+        sense(planes, front, self.top, self.odds.step, self.batches, self.net.inputs + self.filled)
         evaluate(self.net, self.filled, LANES)
+        shape(cython.address(self.curves), self.net.outputs + self.filled, front.predictions, front.spreads)
         memset(self.net.errors + OUTPUTS * self.filled, 0, 2 * OUTPUTS * LANES)
         for lane in range(LANES):
             doubts[lane] = 0
             if front.states[lane] != SETTLED:
                 self.code_lane(lane)
                 front.residuals[lane] = front.values[lane] * 16 - front.predictions[lane]
-                doubts[lane] = front.spreads[lane] + (abs(front.residuals[lane]) * P[8] >> 2)
+                doubts[lane] = front.spreads[lane] + (abs(front.residuals[lane]) >> 2)
             self.fit.taps[TAPS][lane] = front.values[lane] * 16 - front.bases[lane]
         weigh_taps(self.fit, self.filled, doubts)
         self.filled += LANES
         if self.filled == BATCH:
-            refit(self.fit, self.span)
-            if self.pace:
-                learn(self.net, (P[9] + P[10] * P[11] // (P[11] + self.batches)) << self.pace >> 2)
-            self.filled, self.batches = 0, self.batches + 1
+            self.end_batch()
+
+    @cython.cfunc
+    @cython.nogil
+    def end_batch(self) -> cython.void:
+        """Learning takes half the time, so once a model has settled in, it skips batches."""
+        if self.batches < YOUTH:
+            refit(self.fit, self.span, 3)
+        elif not self.batches & ((1 << self.rest) - 1):
+            refit(self.fit, self.span, 1)
+        if self.learning:
+            learn(self.net, RATE, LIMIT)
+        self.filled, self.batches = 0, self.batches + 1
+        self.learning = self.batches < YOUTH or not self.batches & ((1 << 2 * self.rest) - 1)
 
     @cython.cfunc
     @cython.inline
@@ -195,25 +224,31 @@ class PlaneCoder:
         front: cython.pointer[Front] = cython.address(self.front)
         odds: cython.pointer[Odds] = cython.address(self.odds)
         sample: cython.int = self.filled + lane
-        outputs: cython.p_short = self.net.outputs + OUTPUTS * sample
-        shape(odds, outputs, front.predictions[lane], front.spreads[lane])
+        take_lane(odds, cython.address(self.curves), lane)
         index: cython.int = front.values[lane]
         lowest: cython.int = 0  # the middle of bin 0
         odds.bins = self.top + 1
+        trusted: cython.bint = self.matcher.table and front.states[lane] == OPEN and self.matcher.candidates[lane] >= 0
+        spike: cython.p_ushort = self.matcher.spikes + self.matcher.contexts[lane]
+        odds.spike, odds.spiked = spike[0] if trusted else 0, self.matcher.candidates[lane] if trusted else 0
         if self.max_error:
             centre: cython.int = front.bases[lane] >> 4 if self.guided else (blend(odds, odds.means) + 128) >> 8
             lowest = (clamp(centre, 0, self.top) + self.max_error) % odds.step - self.max_error
             odds.bins = (self.top + self.max_error - lowest) // odds.step + 1
             index = (index + self.max_error - lowest) // odds.step
+            odds.spiked = (odds.spiked + self.max_error - lowest) // odds.step
         odds.origin = lowest * 256 - odds.step * 128
         index = code_bin(self.coder, odds, index, edges)
         front.values[lane] = clamp(lowest + index * odds.step, 0, self.top)
-        if self.pace:
-            blame(odds, edges, outputs, self.net.errors + OUTPUTS * sample)
+        if trusted:
+            spike[0] = clamp(spike[0] + ((spike_part(odds, index, edges) - spike[0]) >> 5), 64, 32000)
+        if self.learning:
+            blame(odds, index, edges, self.net.errors + OUTPUTS * sample)
         if self.lessons:
             lesson: cython.pointer[Lesson] = self.lessons + self.recorded
             self.recorded += 1
             for i in range(INPUTS):
-                lesson.inputs[i] = self.net.inputs[i][sample]
+                lesson.inputs[i] = self.net.inputs[i * BATCH + sample]
             lesson.prediction, lesson.spread = front.predictions[lane], front.spreads[lane]
             lesson.origin, lesson.step, lesson.bins, lesson.index = odds.origin, odds.step, odds.bins, index
+            lesson.spike, lesson.spiked = odds.spike, odds.spiked

@@ -3,15 +3,19 @@
 import cython
 
 from pcacodec.kernels.arithmetic import saturate
-from pcacodec.kernels.exact_net import BATCH, P
-from pcacodec.kernels.exact_planes import LANES
+from pcacodec.kernels.exact_net import BATCH
+from pcacodec.kernels.exact_planes import LANES, Lanes, quotient
 
 TAPS = cython.declare(cython.const[cython.int], 31)  # what they should add up to follows them, to make 32
+RIDGE = cython.declare(cython.const[cython.int], 3 << 14)
+
+Moments = cython.typedef(cython.int[32])
+Weighed = cython.typedef(cython.short[64])
 
 Filter = cython.struct(
-    moments=cython.int[32][32],  # fading means of a batch's sums of products, within 2**30
-    batch=cython.short[64][32],  # [tap][sample], within 2**12
-    taps=cython.int[16][32],  # [tap][lane], in Q4 and within 2**23
+    moments=Moments[32],  # fading means of a batch's sums of products, within 2**30
+    batch=Weighed[32],  # [tap][sample], within 2**12
+    taps=Lanes[32],  # [tap][lane], in Q4 and within 2**23
     weights=cython.int[32],  # in Q14, within 2**16
     prior=cython.p_short,  # in Q13
 )
@@ -53,9 +57,7 @@ def weigh_taps(fit: cython.pointer[Filter], first: cython.int, doubts: cython.p_
         largest: cython.int = 0
         for i in range(32):
             largest = max(largest, abs(fit.taps[i][lane]))
-        gains[lane] = doubts[lane] + (largest >> 7) + 1
-    for lane in range(LANES):
-        gains[lane] = (1 << 23) // gains[lane] if doubts[lane] else 0
+        gains[lane] = quotient(1 << 23, doubts[lane] + (largest >> 7) + 1) * (doubts[lane] > 0)
     for i in range(32):
         weighed: cython.p_short = fit.batch[i] + first
         for lane in range(LANES):
@@ -64,26 +66,26 @@ def weigh_taps(fit: cython.pointer[Filter], first: cython.int, doubts: cython.p_
 
 @cython.cfunc
 @cython.nogil
-def refit(fit: cython.pointer[Filter], memory: cython.int) -> cython.void:
+def refit(fit: cython.pointer[Filter], span: cython.int, sweeps: cython.int) -> cython.void:
     """Takes in a batch, then makes Gauss-Seidel sweeps of ridge regression toward the prior.
 
-    The moments fade in about 2**memory batches.
+    The moments fade in about 2**span batches.
     """
     slopes = cython.declare(cython.longlong[32])
-    ridge: cython.longlong = P[1] >> memory
+    ridge: cython.longlong = RIDGE >> span
     for i in range(32):
         for j in range(i + 1):
             total: cython.int = 0
             for sample in range(BATCH):
                 total += fit.batch[i][sample] * fit.batch[j][sample]
-            fit.moments[i][j] += (total >> memory) - (fit.moments[i][j] >> memory)
+            fit.moments[i][j] += (total >> span) - (fit.moments[i][j] >> span)
             fit.moments[j][i] = fit.moments[i][j]
     for i in range(32):
         slope: cython.longlong = 0
         for j in range(32):
             slope += cython.cast(cython.longlong, fit.moments[i][j]) * fit.weights[j]
         slopes[i] = slope
-    for _ in range(P[2]):
+    for _ in range(sweeps):
         for i in range(TAPS):
             slope = slopes[i] + ridge * (fit.weights[i] - fit.prior[i] * 2)
             change: cython.int = (

@@ -4,16 +4,16 @@ import cython
 
 from pcacodec.kernels.arithmetic import clamp, log2_q8
 from pcacodec.kernels.exact_net import BATCH
-from pcacodec.kernels.exact_planes import ENERGY, LANES, NORTH_EAST, WEST, Planes, read_probes
+from pcacodec.kernels.exact_planes import ENERGY, LANES, NORTH_EAST, WEST, Lanes, Planes, quotient, read_probes
 
 # The samples being coded, one for each lane. Lane i is at (x - 2 i, y + i).
 Front = cython.struct(
-    values=cython.int[16],
-    residuals=cython.int[16],  # from here on in Q4
-    bases=cython.int[16],
-    predictions=cython.int[16],
-    spreads=cython.int[16],
-    states=cython.int[16],
+    values=Lanes,
+    residuals=Lanes,  # from here on in Q4
+    bases=Lanes,
+    predictions=Lanes,
+    spreads=Lanes,
+    states=Lanes,
     cells=cython.p_int,
     x=cython.int,
     y=cython.int,
@@ -45,10 +45,10 @@ def sense(
     inputs: cython.p_short,
 ) -> cython.void:
     """Sets the front's spreads, and its lanes of inputs[input][sample]."""
-    probes = cython.declare(cython.int[16][32])
-    sizes = cython.declare(cython.int[16][11])
-    gains = cython.declare(cython.int[16])
-    limits = cython.declare(cython.int[16])
+    probes = cython.declare(Lanes[32])
+    sizes = cython.declare(Lanes[11])
+    gains = cython.declare(Lanes)
+    limits = cython.declare(Lanes)
     cells: cython.p_int = front.cells
     earlier: cython.p_int = cells + (planes.previous or WEST)
     floor: cython.int = 4 * step
@@ -66,8 +66,8 @@ def sense(
         sizes[9][lane] = 4 * earlier[lane + ENERGY]
         sizes[10][lane] = (3 * sizes[0][lane] + sizes[1][lane] + sizes[2][lane] + 3 * sizes[8][lane]) >> 3
     for lane in range(LANES):
-        spread: cython.int = (sizes[10][lane] >> 2) + floor
-        front.spreads[lane], limits[lane], gains[lane] = spread, 16 * spread, (1 << 26) // spread
+        spread: cython.int = min((sizes[10][lane] >> 2) + floor, 1 << 20)
+        front.spreads[lane], limits[lane], gains[lane] = spread, 16 * spread, quotient(1 << 26, spread)
     for i in range(32):
         for lane in range(LANES):
             probe: cython.int = clamp(probes[i][lane], -limits[lane], limits[lane])

@@ -5,7 +5,8 @@ from numpy import ndarray, zeros
 
 from pcacodec.kernels.buffers import start_of
 from pcacodec.kernels.exact_net import BATCH, INPUTS, OUTPUTS, WEIGHTS, Learner, evaluate, learn, load_weights
-from pcacodec.kernels.exact_odds import Edge, Odds, blame, edge_of, set_range, shape
+from pcacodec.kernels.exact_odds import Curves, Edge, Odds, blame, edge_of, set_range, shape, take_lane
+from pcacodec.kernels.exact_planes import LANES, Lanes
 
 Lesson = cython.struct(
     inputs=cython.short[52],
@@ -15,6 +16,8 @@ Lesson = cython.struct(
     step=cython.int,
     bins=cython.int,
     index=cython.int,
+    spike=cython.int,
+    spiked=cython.int,
 )
 
 LESSON_BYTES = cython.sizeof(Lesson)
@@ -28,10 +31,23 @@ def aligned_zeros(size: cython.Py_ssize_t, owner: list) -> cython.p_void:
     return start + (-cython.cast(cython.size_t, start) & 63)
 
 
-def rehearse(weights: ndarray, curve: ndarray, lessons: ndarray, rates: ndarray) -> None:
+@cython.cfunc
+@cython.inline
+@cython.nogil
+def review(odds: cython.pointer[Odds], lesson: cython.pointer[Lesson], errors: cython.p_short) -> cython.void:
+    edges = cython.declare(Edge[2])
+    odds.origin, odds.step, odds.bins = lesson.origin, lesson.step, lesson.bins
+    odds.spike, odds.spiked = lesson.spike, lesson.spiked
+    edges[0], edges[1] = edge_of(odds, lesson.index), edge_of(odds, lesson.index + 1)
+    blame(odds, lesson.index, edges, errors)
+
+
+def rehearse(weights: ndarray, curve: ndarray, lessons: ndarray, rates: ndarray, limit: cython.short) -> None:
     """Trains `weights` in place: one batch of `lessons`, which are reused in a cycle, at each of the int32 `rates`."""
     memory: list = []
-    edges = cython.declare(Edge[2])
+    curves = cython.declare(Curves)
+    predictions = cython.declare(Lanes)
+    spreads = cython.declare(Lanes)
     odds = cython.declare(Odds)
     net: cython.pointer[Learner] = cython.cast(cython.pointer[Learner], aligned_zeros(cython.sizeof(Learner), memory))
     stored: cython.p_short = cython.cast(cython.p_short, start_of(weights))
@@ -45,18 +61,17 @@ def rehearse(weights: ndarray, curve: ndarray, lessons: ndarray, rates: ndarray)
     with cython.nogil:
         for batch in range(batches):
             page: cython.pointer[Lesson] = book + batch * BATCH % starts
-            for sample in range(BATCH):
-                for i in range(INPUTS):
-                    net.inputs[i][sample] = page[sample].inputs[i]
-            evaluate(net, 0, BATCH)
-            for sample in range(BATCH):
-                lesson: cython.pointer[Lesson] = page + sample
-                outputs: cython.p_short = net.outputs + OUTPUTS * sample
-                shape(cython.address(odds), outputs, lesson.prediction, lesson.spread)
-                odds.origin, odds.step, odds.bins = lesson.origin, lesson.step, lesson.bins
-                edges[0] = edge_of(cython.address(odds), lesson.index)
-                edges[1] = edge_of(cython.address(odds), lesson.index + 1)
-                blame(cython.address(odds), edges, outputs, net.errors + OUTPUTS * sample)
-            learn(net, schedule[batch])
+            for start in range(0, 64, 16):
+                for lane in range(LANES):
+                    lesson: cython.pointer[Lesson] = page + start + lane
+                    predictions[lane], spreads[lane] = lesson.prediction, lesson.spread
+                    for i in range(INPUTS):
+                        net.inputs[i * BATCH + start + lane] = lesson.inputs[i]
+                evaluate(net, start, LANES)
+                shape(cython.address(curves), net.outputs + start, predictions, spreads)
+                for lane in range(LANES):
+                    take_lane(cython.address(odds), cython.address(curves), lane)
+                    review(cython.address(odds), page + start + lane, net.errors + OUTPUTS * (start + lane))
+            learn(net, schedule[batch], limit)
     for i in range(WEIGHTS):
         stored[i] = net.weights[i]

@@ -1,18 +1,22 @@
-"""The exact layer's escape for flat areas and repeats: what followed the same neighbours last time."""
+"""The exact layer's matcher, for flat areas, repeats and sparse colours: what followed the same neighbours last time."""
 
 import cython
 
 from pcacodec.kernels.exact_planes import LANES
 from pcacodec.kernels.range_coder import CERTAIN
 
+SURE = cython.declare(cython.const[cython.int], 31000)  # past this chance, a candidate is offered ahead of the net
+
+Hashes = cython.typedef(cython.uint[16])
 Slot = cython.struct(tag=cython.uchar, run=cython.uchar, value=cython.ushort)
 
 Matcher = cython.struct(
-    hashes=cython.uint[16][3],  # [order][lane], of 4, 8 and 16 probes
+    hashes=Hashes[3],  # [order][lane], of 4, 8 and 16 probes
     candidates=cython.int[16],  # or -1
     contexts=cython.int[16],
     history=cython.int[16],  # whether the lane's last two candidates were right
-    chances=cython.ushort[2048],
+    chances=cython.ushort[2048],  # by context, that the candidate is right
+    spikes=cython.ushort[2048],  # the share of the distribution that it then deserves
     table=cython.pointer[Slot],
     shift=cython.int,  # from a hash to its slot
 )
@@ -22,7 +26,7 @@ Matcher = cython.struct(
 @cython.nogil
 def reset_matcher(matcher: cython.pointer[Matcher]) -> cython.void:
     for i in range(2048):
-        matcher.chances[i] = CERTAIN // 2
+        matcher.chances[i], matcher.spikes[i] = CERTAIN * 7 // 8, CERTAIN // 16
     for lane in range(LANES):
         matcher.history[lane] = 0
 

@@ -10,38 +10,41 @@ from pcacodec.kernels.arithmetic import clamp
 
 BATCH = cython.declare(cython.const[cython.int], 64)
 INPUTS = cython.declare(cython.const[cython.int], 52)
-WIDE = cython.declare(cython.const[cython.int], 32)
-NARROW = cython.declare(cython.const[cython.int], 32)
-OUTPUTS = cython.declare(cython.const[cython.int], 8)
-SECOND = cython.declare(cython.const[cython.int], 52 * 32)  # where each layer's weights start
-THIRD = cython.declare(cython.const[cython.int], 52 * 32 + 32 * 32)
-WEIGHTS = cython.declare(cython.const[cython.int], 52 * 32 + 32 * 32 + 32 * 8)
-P = cython.declare(cython.int[32])
-for _i, _v in enumerate([0, 1 << 16, 2, 1024, 512, 14, 1, 24000, 2, 256, 1024, 128]):
-    P[_i] = _v
+UNITS = cython.declare(cython.const[cython.int], 32)  # in each hidden layer
+OUTPUTS = cython.declare(cython.const[cython.int], 8)  # of which the last three only pad
+# Where each layer's weights start. The first two are [input][unit], and the third is [output][unit].
+SECOND = cython.declare(cython.const[cython.int], 52 * 32)
+THIRD = cython.declare(cython.const[cython.int], 84 * 32)
+WEIGHTS = cython.declare(cython.const[cython.int], 92 * 32)
 
-
-def tune(i, v):
-    P[i] = v
-
+Sums = cython.typedef(cython.ushort[32])
 
 Learner = cython.struct(
     fine=cython.int[2944],  # the weights in Q28, where small steps add up
     weights=cython.short[2944],
-    inputs=cython.short[64][52],  # [input][sample]
-    wide=cython.short[2048],  # from here on, one row for each sample of the batch
-    narrow=cython.short[2048],
-    outputs=cython.short[512],  # in Q8
-    errors=cython.short[512],  # the way each output should have moved
+    inputs=cython.short[3328],  # [input][sample]
+    first=cython.short[2048],  # [sample][unit]
+    second=cython.short[2048],
+    errors=cython.short[512],  # [sample][output]: the way each output should have moved
+    outputs=cython.short[320],  # [output][sample], in Q8
 )
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
-def scaled(a: cython.short, b: cython.short) -> cython.short:
+def scaled(a: cython.short, b: cython.short) -> cython.ushort:
     """a * b / 2**15, rounded. Compilers know this spelling as one vector instruction."""
-    return cython.cast(cython.short, ((cython.cast(cython.int, a) * b >> 14) + 1) >> 1)
+    return cython.cast(cython.ushort, ((cython.cast(cython.int, a) * b >> 14) + 1) >> 1)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+def confine(value: cython.short, low: cython.short, high: cython.short) -> cython.short:
+    """`clamp`, without widening."""
+    raised: cython.short = value if value > low else low
+    return raised if raised < high else high
 
 
 @cython.cfunc
@@ -54,27 +57,27 @@ def product(
     right: cython.p_short,
     rows: cython.int,
     depth: cython.int,
-    columns: cython.int,
     out: cython.p_short,
 ) -> cython.void:
-    """out (rows, columns) = left @ right, four rows at a time. `left` has these strides. Sums wrap around."""
-    sums = cython.declare(cython.short[32][4])
+    """out (rows, UNITS) = left @ right, where `left` has these strides. Sums wrap around.
+
+    In this shape, and few others, GCC keeps four rows of sums in registers.
+    """
+    sums = cython.declare(Sums[4])
     for _ in range(rows >> 2):
-        for j in range(columns):
+        for j in range(UNITS):
             sums[0][j] = sums[1][j] = sums[2][j] = sums[3][j] = 0
         for i in range(depth):
             factors: cython.p_short = left + i * across
-            entries: cython.p_short = right + i * columns
-            for j in range(columns):
-                sums[0][j] += scaled(factors[0], entries[j])
-                sums[1][j] += scaled(factors[down], entries[j])
-                sums[2][j] += scaled(factors[2 * down], entries[j])
-                sums[3][j] += scaled(factors[3 * down], entries[j])
-        for i in range(4):
-            for j in range(columns):
-                out[i * columns + j] = sums[i][j]
+            entries: cython.p_short = right + i * UNITS
+            for row in range(4):
+                for j in range(UNITS):
+                    sums[row][j] += scaled(factors[row * down], entries[j])
+        for row in range(4):
+            for j in range(UNITS):
+                out[row * UNITS + j] = sums[row][j]
         left += 4 * down
-        out += 4 * columns
+        out += 4 * UNITS
 
 
 @cython.cfunc
@@ -82,59 +85,66 @@ def product(
 @cython.nogil
 def rectify(sums: cython.p_short, count: cython.int) -> cython.void:
     for i in range(count):
-        sums[i] = clamp(sums[i], 0, 4095) * 4
+        sums[i] = confine(sums[i], 0, 4095) * 4
 
 
 @cython.cfunc
 @cython.nogil
-def evaluate(net: cython.pointer[Learner], first: cython.int, count: cython.int) -> cython.void:
+def evaluate(net: cython.pointer[Learner], start: cython.int, count: cython.int) -> cython.void:
     """The outputs for `count` samples of the batch."""
-    wide: cython.p_short = net.wide + first * WIDE
-    narrow: cython.p_short = net.narrow + first * NARROW
-    product(net.inputs[0] + first, 1, BATCH, net.weights, count, INPUTS, WIDE, wide)
-    rectify(wide, count * WIDE)
-    product(wide, WIDE, 1, net.weights + SECOND, count, WIDE, NARROW, narrow)
-    rectify(narrow, count * NARROW)
-    product(narrow, NARROW, 1, net.weights + THIRD, count, NARROW, OUTPUTS, net.outputs + first * OUTPUTS)
+    first: cython.p_short = net.first + start * UNITS
+    second: cython.p_short = net.second + start * UNITS
+    product(net.inputs + start, 1, BATCH, net.weights, count, INPUTS, first)
+    rectify(first, count * UNITS)
+    product(first, UNITS, 1, net.weights + SECOND, count, UNITS, second)
+    rectify(second, count * UNITS)
+    for sample in range(count):
+        for output in range(5):
+            total: cython.ushort = 0
+            for i in range(UNITS):
+                total += scaled(second[sample * UNITS + i], net.weights[THIRD + output * UNITS + i])
+            net.outputs[output * BATCH + start + sample] = total
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
-def backward(
-    errors: cython.p_short,
-    weights: cython.p_short,
-    rows: cython.int,
-    columns: cython.int,
-    inputs: cython.p_short,
-    earlier: cython.p_short,
-) -> cython.void:
-    """Carries a batch's errors from a layer's outputs back to its rectified inputs."""
-    transposed = cython.declare(cython.short[1024])
-    for i in range(rows):
-        for j in range(columns):
-            transposed[j * rows + i] = weights[i * columns + j]
-    product(errors, columns, 1, transposed, BATCH, columns, rows, earlier)
-    for i in range(BATCH * rows):
-        error: cython.short = clamp(earlier[i], -4095, 4095) * 4
-        earlier[i] = error if inputs[i] else 0
+def gate(errors: cython.p_short, activations: cython.p_short) -> cython.void:
+    """Carries a batch's errors back through the rectifier."""
+    for i in range(BATCH * UNITS):
+        error: cython.short = confine(errors[i], -4095, 4095) * 4
+        errors[i] = error if activations[i] > 0 and activations[i] < 4 * 4095 else 0
 
 
 @cython.cfunc
 @cython.nogil
-def learn(net: cython.pointer[Learner], rate: cython.int) -> cython.void:
-    """One step along the gradient of a full batch, at rate / 2**21 a sample. The rate is below 2**15."""
-    narrow_errors = cython.declare(cython.short[2048])
-    wide_errors = cython.declare(cython.short[2048])
+def learn(net: cython.pointer[Learner], rate: cython.int, limit: cython.short) -> cython.void:
+    """One step along the gradient of a full batch, at rate / 2**21 a sample. Its entries, in Q7, are cut to `limit`.
+
+    Both rate and limit are below 2**14.
+    """
+    first_errors = cython.declare(cython.short[2048])
+    second_errors = cython.declare(cython.short[2048])
+    transposed = cython.declare(cython.short[1024])
     gradient = cython.declare(cython.short[2944])
-    backward(net.errors, net.weights + THIRD, NARROW, OUTPUTS, net.narrow, narrow_errors)
-    backward(narrow_errors, net.weights + SECOND, WIDE, NARROW, net.wide, wide_errors)
-    product(net.inputs[0], BATCH, 1, wide_errors, INPUTS, BATCH, WIDE, gradient)
-    product(net.wide, 1, WIDE, narrow_errors, WIDE, BATCH, NARROW, gradient + SECOND)
-    product(net.narrow, 1, NARROW, net.errors, NARROW, BATCH, OUTPUTS, gradient + THIRD)
-    limit: cython.short = P[3]
+    # An output that has no effect, or is clamped, would otherwise drift until its sum wraps around.
+    for output in range(5):
+        for sample in range(BATCH):
+            value: cython.int = net.outputs[output * BATCH + sample]
+            net.errors[sample * OUTPUTS + output] -= clamp(value - clamp(value, -1024, 1024), -4095, 4095) * 4
+    product(net.errors, OUTPUTS, 1, net.weights + THIRD, BATCH, 5, second_errors)
+    gate(second_errors, net.second)
+    for i in range(UNITS):
+        for j in range(UNITS):
+            transposed[j * UNITS + i] = net.weights[SECOND + i * UNITS + j]
+    product(second_errors, UNITS, 1, transposed, BATCH, UNITS, first_errors)
+    gate(first_errors, net.first)
+    product(net.inputs, BATCH, 1, first_errors, INPUTS, BATCH, gradient)
+    product(net.first, 1, UNITS, second_errors, UNITS, BATCH, gradient + SECOND)
+    product(net.errors, 1, OUTPUTS, net.second, OUTPUTS, BATCH, gradient + THIRD)
     for i in range(WEIGHTS):
-        net.fine[i] = clamp(net.fine[i] + clamp(gradient[i], -limit, limit) * rate, -32767 * 32768, 32767 * 32768)
+        change: cython.int = confine(gradient[i], -limit, limit) * rate - (net.weights[i] * rate >> 13)  # with decay
+        net.fine[i] = clamp(net.fine[i] + change, -32767 * 32768, 32767 * 32768)
         net.weights[i] = net.fine[i] >> 15
 
 

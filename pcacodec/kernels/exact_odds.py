@@ -1,10 +1,11 @@
-"""The distribution of a sample, a blend of two logistic curves, and how a bin is coded with it."""
+"""The distribution of a sample, two logistic curves and a spike on the matcher's candidate, and how a bin is coded with it."""
 
 import cython
 
 from pcacodec.kernels.arithmetic import clamp, decay_q16, log2_q8, saturate
-from pcacodec.kernels.exact_net import P
-from pcacodec.kernels.range_coder import RangeCoder
+from pcacodec.kernels.exact_net import BATCH
+from pcacodec.kernels.exact_planes import LANES, Lanes
+from pcacodec.kernels.range_coder import CERTAIN, RangeCoder
 
 WHOLE = cython.declare(cython.const[cython.int], 1 << 24)  # the curve rises from 0 to this
 REACH = cython.declare(cython.const[cython.int], (1 << 25) - 1)  # its argument is in Q20, and within this
@@ -16,12 +17,18 @@ Odds = cython.struct(
     means=cython.int[2],  # in Q8
     scales=cython.int[2],  # log2 of the width in Q8, itself in Q8
     slopes=cython.int[2],  # 1 / width, but for the power of two
+    gains=cython.int[2],  # how far the net's output moves a mean, in widths, in Q13
+    spike=cython.int,  # its share of the whole, in Q15
+    spiked=cython.int,  # its bin
     room=cython.int,
     least=cython.int,
     origin=cython.int,  # the lower edge of bin 0, in Q8
     step=cython.int,
     bins=cython.int,
 )
+
+# The curves of a whole front.
+Curves = cython.struct(means=Lanes[2], scales=Lanes[2], slopes=Lanes[2], gains=Lanes[2], leanings=Lanes)
 
 Edge = cython.struct(places=cython.int[2], heights=cython.int[2], start=cython.int)
 
@@ -40,15 +47,31 @@ def set_range(odds: cython.pointer[Odds], top: cython.int, step: cython.int) -> 
 @cython.inline
 @cython.nogil
 def shape(
-    odds: cython.pointer[Odds], outputs: cython.p_short, prediction: cython.int, spread: cython.int
+    curves: cython.pointer[Curves], outputs: cython.p_short, predictions: cython.p_int, spreads: cython.p_int
 ) -> cython.void:
-    """The net's outputs are relative to the filter's prediction and the local spread, both in Q4."""
-    level: cython.int = log2_q8(spread) + 3 * 256
+    """The net's outputs[output][sample] are relative to the filter's prediction and the local spread, both in Q4."""
+    shaped = cython.declare(Curves)  # A local cannot overlap the arguments, so the loops vectorise.
     for i in range(2):
-        odds.means[i] = prediction * 16 + saturate(cython.cast(cython.longlong, outputs[i]) * spread >> 4, 1 << 24)
-        odds.scales[i] = clamp(level + 2 * outputs[2 + i], 256, 24 * 256)
-        odds.slopes[i] = 16 * decay_q16(odds.scales[i] & 255)
-    odds.shares[0] = clamp(odds.curve[512 + clamp(outputs[4] >> 3, -160, 160)] >> 11, 8, 8160)
+        for lane in range(LANES):
+            shift: cython.int = clamp(outputs[i * BATCH + lane], -2047, 2047) * spreads[lane] >> 4
+            growth: cython.int = 2 * outputs[(2 + i) * BATCH + lane]
+            scale: cython.int = clamp(log2_q8(spreads[lane]) + 3 * 256 + growth, 256, 24 * 256)
+            shaped.means[i][lane] = predictions[lane] * 16 + clamp(shift, -(1 << 24), 1 << 24)
+            shaped.scales[i][lane], shaped.slopes[i][lane] = scale, 16 * decay_q16(scale & 255)
+            shaped.gains[i][lane] = decay_q16(clamp(growth + 512, 0, 4095))
+    for lane in range(LANES):
+        shaped.leanings[lane] = 512 + clamp(outputs[4 * BATCH + lane] >> 3, -160, 160)
+    curves[0] = shaped
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+def take_lane(odds: cython.pointer[Odds], curves: cython.pointer[Curves], lane: cython.int) -> cython.void:
+    for i in range(2):
+        odds.means[i], odds.scales[i] = curves.means[i][lane], curves.scales[i][lane]
+        odds.slopes[i], odds.gains[i] = curves.slopes[i][lane], curves.gains[i][lane]
+    odds.shares[0] = clamp(odds.curve[curves.leanings[lane]] >> 11, 8, 8160)
     odds.shares[1] = 8192 - odds.room - odds.shares[0]
 
 
@@ -57,6 +80,13 @@ def shape(
 @cython.nogil
 def blend(odds: cython.pointer[Odds], pair: cython.p_int) -> cython.int:
     return pair[1] + cython.cast(cython.int, cython.cast(cython.longlong, pair[0] - pair[1]) * odds.shares[0] >> 13)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+def spike_size(odds: cython.pointer[Odds]) -> cython.int:
+    return odds.spike * (8192 - odds.room) >> 3
 
 
 @cython.cfunc
@@ -75,7 +105,8 @@ def edge_of(odds: cython.pointer[Odds], index: cython.int) -> Edge:
         edge.places[i] = place
         edge.heights[i] = below[0] + cython.cast(cython.int, rise * (place & 65535) >> 16)
         total += cython.cast(cython.longlong, odds.shares[i]) * edge.heights[i]
-    edge.start = cython.cast(cython.int, total >> 12) + index * odds.least
+    total = (total * (CERTAIN - odds.spike) >> 27) + (spike_size(odds) if index > odds.spiked else 0)
+    edge.start = cython.cast(cython.int, total) + index * odds.least
     edge.start = 0 if index == 0 else TOTAL if index == odds.bins else edge.start
     return edge
 
@@ -90,6 +121,7 @@ def find_bin(odds: cython.pointer[Odds], target: cython.int, edges: cython.point
     place: cython.int = log2_q8(target + 1) - log2_q8(TOTAL - target)
     guess: cython.int = saturate((blend(odds, odds.means) - odds.origin + (place * width >> 16)) >> 8, 1 << 20)
     low: cython.int = clamp(guess // odds.step if odds.step > 1 else guess, 0, odds.bins - 1)
+    low = odds.spiked if odds.spike > CERTAIN // 4 else low
     high: cython.int = low + 1
     stride: cython.int = 1
     edges[0], edges[1] = edge_of(odds, low), edge_of(odds, high)
@@ -131,15 +163,26 @@ def code_bin(
 @cython.cfunc
 @cython.inline
 @cython.nogil
+def spike_part(odds: cython.pointer[Odds], index: cython.int, edges: cython.pointer[Edge]) -> cython.int:
+    """How much of the coded bin's chance was the spike's, in Q15."""
+    if index != odds.spiked:
+        return 0
+    return (cython.cast(cython.longlong, spike_size(odds)) << 15) // (edges[1].start - edges[0].start)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
 def blame(
-    odds: cython.pointer[Odds], edges: cython.pointer[Edge], outputs: cython.p_short, errors: cython.p_short
+    odds: cython.pointer[Odds], index: cython.int, edges: cython.pointer[Edge], errors: cython.p_short
 ) -> cython.void:
     """The gradient of the bin's log chance at each output of the net, in Q12."""
     masses = cython.declare(cython.longlong[2])
     for i in range(2):
         # With the extra unit, a sample far out in the tails still widens the curves.
         masses[i] = cython.cast(cython.longlong, odds.shares[i]) * (edges[1].heights[i] - edges[0].heights[i] + 1)
-    inverse: cython.longlong = (cython.cast(cython.longlong, 1) << 52) // (masses[0] + masses[1])
+    inverse: cython.longlong = cython.cast(cython.longlong, CERTAIN - spike_part(odds, index, edges)) << 37
+    inverse //= masses[0] + masses[1]
     for i in range(2):
         low: cython.longlong = edges[0].heights[i]
         high: cython.longlong = edges[1].heights[i]
@@ -149,6 +192,6 @@ def blame(
         far: cython.longlong = edges[1 - near].heights[i]
         squeeze: cython.longlong = (far * (WHOLE - far) >> 24) * (edges[1].places[i] - edges[0].places[i]) >> 20
         squeeze = min(squeeze, 2 * (high - low)) * odds.shares[i] * inverse >> 40
-        errors[i] = saturate(pull * decay_q16(clamp(2 * outputs[2 + i] + P[4], 0, 4095)) >> P[5], 16383)
-        errors[2 + i] = saturate(((pull * edges[near].places[i] >> 20) - squeeze) >> P[6], 16383)
-    errors[4] = (masses[0] * inverse >> 40) - (odds.shares[0] >> 1)
+        errors[i] = saturate(pull * odds.gains[i] >> 13, 16383)
+        errors[2 + i] = saturate(((pull * edges[near].places[i] >> 20) - squeeze) >> 1, 16383)
+    errors[4] = (masses[0] - ((masses[0] + masses[1]) * odds.shares[0] >> 13)) * inverse >> 40

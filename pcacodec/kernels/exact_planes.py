@@ -22,6 +22,8 @@ WEST = cython.declare(cython.const[cython.int], -60)
 NORTH = cython.declare(cython.const[cython.int], -121)
 NORTH_EAST = cython.declare(cython.const[cython.int], -61)
 
+Lanes = cython.typedef(cython.int[16])
+
 Planes = cython.struct(
     cells=cython.p_int,
     height=cython.int,
@@ -31,9 +33,18 @@ Planes = cython.struct(
     kept=cython.int,  # how many planes `cells` holds
     number=cython.int,  # of the plane being coded
     previous=cython.Py_ssize_t,  # from it to the one before
-    terms=cython.Py_ssize_t[4][80],  # from a sample's cell to the terms of each probe
-    counts=cython.int[80],
+    terms=cython.Py_ssize_t[320],  # from a sample's cell to the terms of each probe
+    counts=cython.int[80],  # of terms
+    zeros=Lanes,
 )
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+def quotient(dividend: cython.double, divisor: cython.int) -> cython.int:
+    """Integer division in doubles, which are exact for these sizes and, unlike integers, divide a vector at a time."""
+    return cython.cast(cython.int, dividend / divisor)
 
 
 @cython.cfunc
@@ -63,7 +74,7 @@ def aim_probes(planes: cython.pointer[Planes], probes: cython.p_schar) -> cython
         for j in range(4):
             term: cython.p_schar = probes + 16 * i + 4 * j
             within: cython.int = term[0] * RESIDUAL - term[2] * NORTH - term[3] * WEST
-            planes.terms[i][j] = plane_offset(planes, term[1]) + within
+            planes.terms[4 * i + j] = plane_offset(planes, term[1]) + within
             if term[0] >= 0:
                 planes.counts[i] = j + 1
 
@@ -77,18 +88,14 @@ def read_probes(
     """out[probe][lane]. The terms of a probe are added and subtracted in turn."""
     values = cython.declare(cython.int[16])
     for i in range(count):
-        terms: cython.p_Py_ssize_t = planes.terms[first + i]
+        terms: cython.p_Py_ssize_t = planes.terms + 4 * (first + i)
+        used: cython.int = planes.counts[first + i]
+        a: cython.p_int = front + terms[0]
+        b: cython.p_int = front + terms[1] if used > 1 else planes.zeros
+        c: cython.p_int = front + terms[2] if used > 2 else planes.zeros
+        d: cython.p_int = front + terms[3] if used > 3 else planes.zeros
         for lane in range(LANES):
-            values[lane] = front[terms[0] + lane]
-        if planes.counts[first + i] > 1:
-            for lane in range(LANES):
-                values[lane] -= front[terms[1] + lane]
-        if planes.counts[first + i] > 2:
-            for lane in range(LANES):
-                values[lane] += front[terms[2] + lane]
-        if planes.counts[first + i] > 3:
-            for lane in range(LANES):
-                values[lane] -= front[terms[3] + lane]
+            values[lane] = a[lane] - b[lane] + c[lane] - d[lane]
         for lane in range(LANES):
             out[i * LANES + lane] = values[lane]
 

@@ -10,40 +10,14 @@ from numpy import ndarray, zeros
 from pcacodec.kernels.arithmetic import clamp, log2_q8
 from pcacodec.kernels.buffers import start_of
 from pcacodec.kernels.palette_colours import code_colours
-from pcacodec.kernels.palette_model import Model, bind_model, decide, mix
+from pcacodec.kernels.palette_model import Model, bind_model, decide, key, mix
 from pcacodec.kernels.range_coder import CERTAIN, RangeCoder
 
 REACH = cython.declare(cython.const[cython.int], 3)
 NEIGHBOURS = cython.declare(cython.const[cython.int], 24)
-# (down, right), nearest first
-PLACES = [
-    (0, -1),
-    (-1, 0),
-    (-1, -1),
-    (-1, 1),
-    (0, -2),
-    (-2, 0),
-    (-1, -2),
-    (-1, 2),
-    (-2, -1),
-    (-2, 1),
-    (-2, -2),
-    (-2, 2),
-]
-PLACES += [
-    (0, -3),
-    (-3, 0),
-    (-1, -3),
-    (-1, 3),
-    (-3, -1),
-    (-3, 1),
-    (-2, -3),
-    (-2, 3),
-    (-3, -2),
-    (-3, 2),
-    (-3, -3),
-    (-3, 3),
-]
+# Where the neighbours are, nearest first.
+UPS = (0, 1, 1, 1, 0, 2, 1, 1, 2, 2, 2, 2, 0, 3, 1, 1, 3, 3, 2, 2, 3, 3, 3, 3)
+RIGHTS = (-1, 0, -1, 1, -2, 0, -2, 2, -1, 1, -2, 2, -3, 0, -3, 3, -1, 1, -3, 3, -2, 2, -3, 3)
 
 Slot = cython.struct(tag=cython.uchar, run=cython.uchar, index=cython.ushort)
 
@@ -82,8 +56,8 @@ class IndexCoder:
         height: cython.int = padded.shape[0] - REACH
         pitch: cython.Py_ssize_t = padded.shape[1]
         row: cython.p_ushort = cython.cast(cython.p_ushort, start_of(padded)) + REACH * pitch
-        for i, (down, right) in enumerate(PLACES):
-            self.offsets[i] = down * pitch + right
+        for i in range(NEIGHBOURS):
+            self.offsets[i] = RIGHTS[i] - UPS[i] * pitch
         with cython.nogil:
             for _ in range(height):
                 level: cython.int = 0  # how many columns above, up to two ahead, continue the colour on the left
@@ -157,12 +131,12 @@ class IndexCoder:
             run: cython.int = self.seen[order].run
             agreed: cython.int = 2 + (run > 1) + (run > 3) + (run > 15) if self.seen[order].index == candidate else 1
             trust = trust * 8 + (agreed if run else 0)
-        contexts[0] = mix(mix(4 + rank, self.history), trust & 63)
-        contexts[1] = mix(8 + rank, trust << 4)
-        contexts[2] = mix(mix(12 + rank, pattern & 15), trust & 7)
-        contexts[3] = mix(mix(16 + rank, pattern & 1023), 0)
-        contexts[4] = mix(mix(20 + rank, pattern), 0)
-        contexts[5] = mix(mix(24 + rank, candidate), pattern & 3)
+        contexts[0] = key(20 + rank, self.history, trust & 63)
+        contexts[1] = key(24 + rank, trust, 0)
+        contexts[2] = key(28 + rank, pattern & 15, trust & 7)
+        contexts[3] = key(32 + rank, pattern & 1023, 0)
+        contexts[4] = key(36 + rank, pattern, 0)
+        contexts[5] = key(40 + rank, candidate, pattern & 3)
         contexts[6] = mix(self.hashes[1], candidate)
         contexts[7] = mix(self.hashes[2], candidate)
         return decide(self.coder, cython.address(self.model), contexts, 8, taken)
@@ -174,17 +148,16 @@ class IndexCoder:
         contexts = cython.declare(cython.uint[5])
         west: cython.int = self.near[0]
         north: cython.int = self.near[1]
+        slope: cython.int = west + north - self.near[2]
         known: cython.int = 0
         for bit in range(log2_q8(self.count - 1) >> 8, -1, -1):
             split: cython.int = known + (1 << bit)
             if split < self.count:
-                contexts[0] = mix(mix(28, split), 0)
-                contexts[1] = mix(mix(29, split), west)
-                contexts[2] = mix(mix(30, split), north)
-                contexts[3] = mix(mix(mix(31, bit), side(west, split, bit)), side(north, split, bit))
-                contexts[4] = mix(
-                    mix(mix(32, bit), side(west + north - self.near[2], split, bit)), side(self.near[3], split, bit)
-                )
+                contexts[0] = key(17, split, 0)
+                contexts[1] = key(18, split, west)
+                contexts[2] = key(19, split, north)
+                contexts[3] = key(48 + bit, side(west, split, bit), side(north, split, bit))
+                contexts[4] = key(64 + bit, side(slope, split, bit), side(self.near[3], split, bit))
                 known = split if decide(self.coder, cython.address(self.model), contexts, 5, index >= split) else known
         return known
 

@@ -6,7 +6,7 @@ from numpy import empty, ndarray, zeros
 
 from pcacodec.kernels.arithmetic import log2_q8
 from pcacodec.kernels.buffers import start_of
-from pcacodec.kernels.palette_model import Model, decide, mix
+from pcacodec.kernels.palette_model import Model, decide, key, mix
 from pcacodec.kernels.range_coder import RangeCoder
 
 
@@ -60,15 +60,15 @@ def code_change(
     hint = log2_q8(abs(hint) + 1) >> 7
     length: cython.int = 0
     while length < 16:
-        contexts[0] = mix(mix(1, band), length)
-        contexts[1] = mix(contexts[0], hint)
+        contexts[0] = key(1 + band, length, 0)
+        contexts[1] = key(5 + band, length, hint)
         if not decide(coder, model, contexts, 2, folded >> length > 1):
             break
         length += 1
     known: cython.int = 1
     for bit in range(length - 1, -1, -1):
-        contexts[0] = mix(mix(mix(2, band), length), known)
-        contexts[1] = mix(mix(mix(3, band), length), bit)
+        contexts[0] = key(9 + band, length, known)
+        contexts[1] = key(13 + band, length, bit)
         known = 2 * known + decide(coder, model, contexts, 2, folded >> bit & 1)
     return known >> 1 if known & 1 else -(known >> 1)
 

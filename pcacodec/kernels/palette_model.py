@@ -12,19 +12,13 @@ Model = cython.struct(
     shift=cython.int,  # from a context to its weight
     rates=cython.int[64],  # by uses: a new weight learns fastest
 )
-Q = cython.declare(cython.int[8])
-Q[0], Q[1], Q[2] = 48, 3000, 4
-
-
-def tune(i, v):
-    Q[i] = v
 
 
 @cython.cfunc
 def bind_model(model: cython.pointer[Model], weights: cython.p_void, bits: cython.int) -> cython.void:
     model.weights, model.shift = cython.cast(cython.pointer[Weight], weights), 32 - bits
     for uses in range(64):
-        model.rates[uses] = Q[0] + Q[1] // (uses + Q[2])
+        model.rates[uses] = 64 + 4096 // (uses + 6)
 
 
 @cython.cfunc
@@ -32,6 +26,13 @@ def bind_model(model: cython.pointer[Model], weights: cython.p_void, bits: cytho
 @cython.nogil
 def mix(state: cython.uint, value: cython.uint) -> cython.uint:
     return ((state ^ state >> 15) + value) * cython.cast(cython.uint, 0x2F0B4C47)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+def key(kind: cython.uint, first: cython.uint, second: cython.uint) -> cython.uint:
+    return mix(mix(mix(0, kind), first), second)
 
 
 @cython.cfunc

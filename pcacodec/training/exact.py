@@ -1,11 +1,13 @@
 """Fits the exact layer: codes crops, records what each net was asked, and trains the nets on those lessons."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from pcacodec import kernels
-from pcacodec.codec import exact
+from pcacodec.codec.exact import walk
+from pcacodec.codec.exact_values import dense_values
 from pcacodec.format.codebook import Codebook
 from pcacodec.format.exact import (
     CURVE_POINTS,
@@ -21,77 +23,81 @@ from pcacodec.format.exact import (
 from pcacodec.training.exact_crops import made_up_guide, own_crops, varied_crops
 from pcacodec.training.exact_probes import probes
 
-_WEIGHT_UNIT = 1 << 13
+_UNIT = 1 << 13  # of weights and priors
 _BATCH = 64
-_OWN_SAMPLES = 2_500_000
-_KEPT_LESSONS = 1_500_000  # for each model
+_GRADIENT_LIMIT = 2048  # Looser than the coder's, whose bias would add up over a long run.
+_OWN_SAMPLES = 5_000_000
+_FEWEST_LESSONS, _MOST_LESSONS = 5_000, 1_500_000  # for each model
+
+
+class _Round(NamedTuple):
+    lessons: int  #: the most that one band of a crop gives, so that small crops count for more
+    passes: int
+    rate: int  #: at the start; it falls to nothing
+
+
+_ROUGH, _FULL, _REFINING = _Round(10_000, 3, 5000), _Round(4_000, 12, 5000), _Round(40_000, 4, 3000)
 
 
 def _untrained(rng: np.random.Generator) -> Models:
-    weights = []
-    for _ in range(MODELS):
-        layers = [
-            rng.normal(size=shape) * gain / np.sqrt(shape[0])
-            for shape, gain in zip(LAYERS, (1.4, 1.4, 0.3), strict=True)
-        ]
-        weights.append(np.concatenate([layer.ravel() for layer in layers]))
+    deviations = np.concatenate([np.full(inputs * outputs, inputs**-0.5) for inputs, outputs in LAYERS])
+    deviations[-np.prod(LAYERS[-1]) :] /= 4  # The nets start near the filter's prediction and the local spread.
+    weights = np.rint(rng.normal(size=(MODELS, len(deviations))) * deviations * 1.4 * _UNIT).astype(np.int16)
     curve = np.rint(CURVE_TOP / (1 + 2 ** -np.linspace(-32, 32, CURVE_POINTS))).astype(np.int32)
-    return Models(
-        probes(), np.zeros((MODELS, TAPS), np.int16), np.rint(np.array(weights) * _WEIGHT_UNIT).astype(np.int16), curve
-    )
+    return Models(probes(), np.zeros((MODELS, TAPS), np.int16), weights, curve)
 
 
-def _observe(models: Models, crops: list[np.ndarray], keep: float, rng: np.random.Generator) -> tuple[list, np.ndarray]:
-    """Codes each crop in a random mode. Returns each model's shuffled lessons, and the moments of its filter."""
+def _observe(
+    models: Models, crops: list[np.ndarray], most: int, rng: np.random.Generator
+) -> tuple[list[list[np.ndarray]], np.ndarray]:
+    """Codes each crop in a random mode. Returns each model's pages of lessons, and the moments of its filter."""
     kernel = kernels.load("exact")
-    lessons: list[list[np.ndarray]] = [[] for _ in range(MODELS)]
+    pages: list[list[np.ndarray]] = [[] for _ in range(MODELS)]
     moments = np.zeros((MODELS, TAPS + 1, TAPS + 1))
     for samples in crops:
-        low, high = int(samples.min()), int(samples.max())
-        low, high = (0, 255) if samples.itemsize == 1 else (low, high)
-        mode = rng.random()
-        bound = 0 if mode < 0.6 else min(int(2 ** rng.uniform(0, 4)), high - low)
-        guided = mode > 0.8
-        planes = exact.as_planes(samples) - np.uint16(low)
-        guides = None
-        if guided:
-            guide = made_up_guide(samples, (2 * bound + 1) * rng.uniform(0.7, 1.5))
-            guides = exact.as_planes(guide).clip(low, high) - np.uint16(low)
-        settings = Settings(max(high - low, 1), bound, guided, rng.random() < 0.15, 2, 5)
-        coder = kernel.RangeCoder(b"", False)
+        values, mode = dense_values(samples), rng.random()
+        bound = values.bound(0 if mode < 0.6 else int(2 ** rng.uniform(0, 4)))
+        settings = Settings(values.top, bound, guided=mode > 0.8, matching=rng.random() < 0.6, rest=1, span=3)
+        planes, guides = values.planes(samples), None
+        if settings.guided:
+            guides = values.planes(made_up_guide(samples, (2 * bound + 1) * rng.uniform(0.7, 1.5)))
         page = np.empty(planes[0].size, f"V{kernel.LESSON_BYTES}")
-        for band, coded in enumerate(exact.walk(coder, models, settings, planes, guides, page)):
-            model = model_for(band, guided)
-            lessons[model].append(
-                page[: coded.recorded][rng.random(coded.recorded) < keep * (1 + (planes[0].size < 2000))]
-            )
+        for band, coded in enumerate(walk(kernel.RangeCoder(b"", False), models, settings, planes, guides, page)):
+            model = model_for(band, settings.guided)
+            pages[model].append(page[rng.permutation(coded.recorded)[:most]])
             square = np.array(coded.moments(), float)
-            moments[model] += square / (square[TAPS, TAPS] * 0 + np.abs(square).max() + 1e4)
-    joined = [np.concatenate(pages) if pages else np.empty(0) for pages in lessons]
-    return [pages[rng.permutation(len(pages))[:_KEPT_LESSONS]] for pages in joined], moments
+            moments[model] += square / (square.max() + 1e4)
+    return pages, moments
 
 
-def _round(models: Models, crops: list, keep: float, passes: float, rate: int, rng: np.random.Generator) -> None:
-    lessons, moments = _observe(models, crops, keep, rng)
+def _fitted_prior(moments: np.ndarray, prior: np.ndarray) -> np.ndarray:
+    """Ridge regression toward the prior so far."""
+    taps, target = moments[:TAPS, :TAPS], moments[:TAPS, TAPS]
+    ridge = 1e-4 * np.trace(taps) / TAPS + 1e-3
+    fitted = np.linalg.solve(taps + ridge * np.eye(TAPS), target * _UNIT + ridge * prior)
+    return np.rint(fitted.clip(-32767, 32767))
+
+
+def _train(models: Models, crops: list[np.ndarray], plan: _Round, rng: np.random.Generator) -> None:
+    pages, moments = _observe(models, crops, plan.lessons, rng)
     for model in range(MODELS):
-        if len(lessons[model]) >= 100 * _BATCH:
-            rates = np.linspace(rate, 1, int(passes * len(lessons[model]) / _BATCH)).astype(np.int32)
-            kernels.load("exact").rehearse(models.weights[model], models.curve, lessons[model], rates)
-            taps, target = moments[model, :TAPS, :TAPS], moments[model, :TAPS, TAPS]
-            ridge = 1e-4 * np.trace(taps) / TAPS + 1e-9
-            prior = np.linalg.solve(taps + ridge * np.eye(TAPS), target)
-            models.priors[model] = np.rint(np.clip(prior * _WEIGHT_UNIT, -32767, 32767))
+        if sum(map(len, pages[model])) < _FEWEST_LESSONS:
+            continue
+        lessons = np.concatenate(pages[model])
+        lessons = lessons[rng.permutation(len(lessons))[:_MOST_LESSONS]]
+        rates = np.linspace(plan.rate, 1, plan.passes * len(lessons) // _BATCH).astype(np.int32)
+        kernels.load("exact").rehearse(models.weights[model], models.curve, lessons, rates, _GRADIENT_LIMIT)
+        models.priors[model] = _fitted_prior(moments[model], models.priors[model])
 
 
 def fit_exact(images: Sequence[np.ndarray], start: Codebook | None, seed: int) -> dict[str, np.ndarray]:
     """The arrays `exact/...`, refined from those of `start` or, for None, trained from scratch on photographs."""
     rng = np.random.default_rng(seed)
     if start is None:
-        models = _untrained(rng)
-        crops = varied_crops(images, rng)
-        _round(models, crops[: len(crops) // 6], 0.5, 3, 2000, rng)
-        _round(models, crops, 0.2, 6, 2000, rng)
+        models, crops = _untrained(rng), varied_crops(images, rng)
+        _train(models, crops[:500], _ROUGH, rng)
+        _train(models, crops, _FULL, rng)
     else:
         models = Models(*(array.copy() for array in read_models(start)))
-        _round(models, own_crops(images, _OWN_SAMPLES, rng), 1, 4, 500, rng)
+        _train(models, own_crops(images, _OWN_SAMPLES, rng), _REFINING, rng)
     return models.arrays()
