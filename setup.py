@@ -9,6 +9,8 @@ PCACODEC_KERNELS and PCACODEC_BUILDS (comma-separated) narrow what is built; PCA
 import ast
 import os
 import platform
+import shlex
+import subprocess
 import sys
 import sysconfig
 from pathlib import Path
@@ -28,6 +30,12 @@ else:
     # Only the encoder's search rounds in floats: the decoder's floats hold exact integers, in any order of summing.
     FLOATS = ["-fno-math-errno", "-fno-trapping-math", "-fassociative-math", "-fno-signed-zeros", "-ffinite-math-only"]
     COMMON = ["-O3", "-g0", "-w", "-fno-wrapv", *FLOATS]
+    # The kernels count on inlining to make their loop counts constant.
+    COMMON.append("-DCYTHON_INLINE=inline __attribute__((always_inline))")
+    compiler = shlex.split(os.environ.get("CC", sysconfig.get_config_var("CC")))
+    if b"Free Software Foundation" in subprocess.check_output([*compiler, "--version"]):
+        # Each of these passes takes a short loop apart before it can be vectorised.
+        COMMON += ["-fdisable-tree-cunrolli", "-fno-loop-unroll-and-jam", "-fno-tree-loop-distribute-patterns"]
     AVX2 = ["-mavx2", "-mfma", "-mbmi", "-mbmi2"]
     AVX512 = [*AVX2, "-mavx512f", "-mavx512bw", "-mavx512dq", "-mavx512vl", "-mprefer-vector-width=512"]
     BUILDS = {"baseline": [], "avx2": AVX2, "avx512": AVX512}

@@ -13,20 +13,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pcacodec
+from pcacodec.codec.mixture import read_plan
 from pcacodec.format import container, metadata
 from pcacodec.format.fields import read_varint, varint
 
-JSON = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.text(max_size=5),
-    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=3), inner, max_size=3),
-    max_leaves=6,
-)
+VALUES = st.none() | st.integers() | st.floats(allow_nan=False) | st.binary() | st.lists(st.booleans())
 
 
 @pytest.fixture(scope="module")
 def wide(photograph):
     """A picture of several groups, and its file."""
-    picture = np.tile(photograph[:40], (1, 5, 1))
+    picture = np.tile(photograph[:4, :, 1], (1, 22))
     data = pcacodec.encode(picture, effort=1, threads=1)
     assert pcacodec.info(data).groups > 2
     return picture, data
@@ -54,12 +51,13 @@ def test_a_header_derived_by_hand():
 @pytest.mark.parametrize(("shape", "most"), [((32, 32), 16), ((112, 92), 16), ((32, 32, 3), 16), ((80, 64, 3), 28)])
 def test_overhead_is_small(shape, most, photograph):
     picture = photograph[: shape[0], : shape[1], slice(3) if len(shape) == 3 else 0]
-    with pytest.raises(pcacodec.TargetError) as refusal:
-        pcacodec.encode(picture, max_bytes=1)
-    assert int(re.search(r"smallest is (\d+)", str(refusal.value))[1]) <= most
+    data = pcacodec.encode(picture)
+    header, _, rest = container.read(data)
+    stream = rest[read_plan(rest, 0, header.bands, 8, pcacodec.Codebook.builtin())[1] :]
+    assert len(data) - len(stream) <= most
 
 
-@given(st.dictionaries(st.text(max_size=8), st.binary(max_size=20) | JSON, max_size=4))
+@given(st.dictionaries(st.text('aé\0"图'), VALUES, max_size=4))
 def test_metadata_comes_back(values):
     assert metadata.unpack(metadata.pack(values)) == values
 
@@ -111,7 +109,7 @@ def test_a_refusal_names_its_cause(data, cause):
         pcacodec.decode(data)
 
 
-@pytest.mark.parametrize("crop", [(0, 0, 1, 1), (400, 3, 900, 30), (2254, 39, 1, 1), (0, 0, 2255, 40)], ids=str)
+@pytest.mark.parametrize("crop", [(0, 0, 1, 1), (400, 1, 900, 2), (9921, 3, 1, 1), (0, 0, 9922, 4)], ids=str)
 def test_a_crop_is_that_part_of_the_whole(wide, crop):
     x, y, width, height = crop
     assert np.array_equal(pcacodec.decode(wide[1], crop=crop), pcacodec.decode(wide[1])[y : y + height, x : x + width])
@@ -128,13 +126,13 @@ def test_a_crop_needs_only_its_own_groups(wide, tmp_path):
     path = tmp_path / "damaged.pca"
     path.write_bytes(wide[1][:-1] + bytes([wide[1][-1] ^ 1]))
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        assert np.array_equal(pcacodec.decode(data, crop=(0, 0, 9, 9)), pcacodec.decode(wide[1])[:9, :9])
+        assert np.array_equal(pcacodec.decode(data, crop=(0, 0, 9, 3)), pcacodec.decode(wide[1])[:3, :9])
         for read in (pcacodec.decode, pcacodec.info):
             with pytest.raises(pcacodec.FormatError, match="checksum of the group"):
                 read(data)
 
 
-@pytest.mark.parametrize("crop", [(0, 0, 0, 1), (-1, 0, 2, 2), (0, 39, 1, 2), (0, 0, 1.5, 1), (1, 2, 3), 4], ids=str)
+@pytest.mark.parametrize("crop", [(0, 0, 0, 1), (-1, 0, 2, 2), (0, 3, 1, 2), (0, 0, 1.5, 1), (1, 2, 3), 4], ids=str)
 def test_a_bad_crop_is_refused(wide, crop):
     with pytest.raises(pcacodec.UsageError, match="crop"):
         pcacodec.decode(wide[1], crop=crop)

@@ -80,6 +80,7 @@ def test_shards_give_random_access(photograph, tmp_path):
     assert sum(path.is_file() for path in (tmp_path / "c").rglob("*")) == 2
 
 
+@pytest.mark.filterwarnings("ignore:The input Dask array will be rechunked")  # Dask says so of any edge chunk.
 def test_dask_arrays_write_and_read(photograph, tmp_path):
     values = photograph[:100, :90]
     dask.array.from_array(values, (64, 64, 3)).to_zarr(created(values, PcaCodec(), tmp_path, chunks=(64, 64, 3)))

@@ -12,6 +12,7 @@ import numpy as np
 PATCH = 16
 SAMPLES = 1 << 18
 
+_ROUNDING_ERROR = 1 / 12  # of decoded samples to whole numbers
 _BINS = 8  # to an octave
 #: log2 of the steps, and of the magnitudes, that a forecast covers.
 OCTAVES = np.arange(-8 * _BINS, 26 * _BINS) / _BINS
@@ -34,10 +35,10 @@ def _dct(size: int) -> np.ndarray:
 def _costs() -> tuple[np.ndarray, np.ndarray]:
     """A coefficient's squared error in steps, and its bits, by falling magnitude in steps.
 
-    The constants are fitted to the built-in codebook at the default effort, on photographs.
+    The constants are fitted to the built-in codebook at the default effort, on photographs and scientific data.
     """
     magnitude = 2.0 ** (np.arange(len(OCTAVES) - 1, -len(OCTAVES), -1) / _BINS)
-    return 1 / (1 / magnitude**2 + 1 / 0.12), 1.0 * np.log2(1 + (magnitude / 0.5) ** 2)
+    return 1.86 * magnitude**2 / np.hypot(1, (magnitude / 0.23) ** 2), 0.31 * np.log2(1 + (magnitude / 0.315) ** 4)
 
 
 def histogram(patches: np.ndarray) -> np.ndarray:
@@ -54,6 +55,6 @@ def histogram(patches: np.ndarray) -> np.ndarray:
 
 
 def forecast(patches: np.ndarray) -> Forecast:
-    shares = histogram(patches)[::-1]
+    shares = histogram(patches)
     error, bits = (np.convolve(cost, shares, "valid") for cost in _costs())
-    return Forecast(error * 4**OCTAVES, bits)
+    return Forecast(error * 4**OCTAVES + _ROUNDING_ERROR, bits)

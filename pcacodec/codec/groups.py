@@ -25,9 +25,13 @@ _FEW_GRAYS = 32
 _FEW_COLOURS = 256
 
 
+class TooManyColoursError(Exception):
+    """A group does not suit the palette, and its Coding allows nothing else."""
+
+
 @dataclass(slots=True)
 class Coding:
-    """What all the groups of a file share."""
+    """What all the groups of a file share. With neither a bound nor a plan, every group is a palette."""
 
     codebook: Codebook
     alpha: bool
@@ -87,6 +91,11 @@ def _encode_mask(mask: np.ndarray) -> bytes:
 
 
 def _encode_colour(samples: np.ndarray, coding: Coding, effort: int, tradeoff: float, try_palette: bool) -> Coded:
+    palette = layer("palette").encode_group(samples) if try_palette and looks_drawn(samples) else None
+    if coding.max_error is None and coding.plan is None:
+        if palette is None:
+            raise TooManyColoursError
+        return Coded(PALETTE, palette, samples)
     source = samples if coding.nodata is None else nodata.filled(samples, coding.nodata)
     if coding.max_error is None:
         best = _encode_lossy(source, coding, effort, tradeoff)
@@ -97,11 +106,7 @@ def _encode_colour(samples: np.ndarray, coding: Coding, effort: int, tradeoff: f
         mask = nodata.mask_of(samples, decoded, coding.nodata, coding.max_error)
         nodata.restore(decoded, mask, coding.nodata)
         best = Coded(best.method, _encode_mask(mask) + best.data, decoded)
-    if try_palette and looks_drawn(samples):
-        data = layer("palette").encode_group(samples)
-        if data is not None and len(data) <= len(best.data):
-            return Coded(PALETTE, data, samples)
-    return best
+    return Coded(PALETTE, palette, samples) if palette is not None and len(palette) <= len(best.data) else best
 
 
 def encode_group(samples: np.ndarray, coding: Coding, effort: int, tradeoff: float, try_palette: bool) -> Coded:

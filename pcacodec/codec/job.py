@@ -1,6 +1,7 @@
 """One picture on its way to a file: codes it whole at a given step or bound."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from pcacodec.codec import grid, nodata
 from pcacodec.codec.gains import Gains
-from pcacodec.codec.groups import Coding, encode_group, looks_drawn
+from pcacodec.codec.groups import Coding, TooManyColoursError, encode_group, looks_drawn
 from pcacodec.codec.layers import Plan, layer
 from pcacodec.codec.samples import scattered_patches, unsigned
 from pcacodec.format import container
@@ -22,7 +23,7 @@ _PLAN_SAMPLES, _PLAN_PATCH = 1 << 21, 64
 _GUIDE_STEP = 2.0
 _GUIDE_EFFORT = 3
 #: Below this step the exact file may well be smaller than the lossy one.
-NEARLY_EXACT_STEP = 2.0
+NEARLY_EXACT_STEP = 3.0
 
 
 class Encoded(NamedTuple):
@@ -90,8 +91,11 @@ class Job:
         return self._code(coding, plan.group_side, tradeoff, palette)
 
     def as_palette(self) -> Encoded | None:
-        """The exact file, if the picture looks drawn."""
-        return self.bounded(0) if self.looks_drawn() else None
+        """An exact file that is quick to make, if the picture has few colours."""
+        if self.looks_drawn():
+            with suppress(TooManyColoursError):
+                return self._code(Coding(self.codebook, self.header.alpha, None), _DRAWN_SIDE, 1.0, True)
+        return None
 
     def bounded(self, max_error: int) -> Encoded:
         coding = Coding(self.codebook, self.header.alpha, max_error, None, self.nodata if max_error else None)

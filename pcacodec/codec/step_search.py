@@ -1,10 +1,13 @@
 """Searches the step for a file whose PSNR or size lies in a window.
 
-A forecast gives the shape of the curve. Each pass over the picture corrects its height, and the second usually lands.
+A forecast gives the shape of the curve. A rehearsal on a few patches and then a pass over the whole picture correct its
+height, and the second pass usually lands. The curve of a small picture is ragged, by as much as the window is wide:
+there, each further pass is a fresh draw, aimed by the mean of those before.
 """
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,12 +16,19 @@ from pcacodec.codec.forecast import OCTAVES
 from pcacodec.codec.job import Encoded, Job
 from pcacodec.codec.layers import Plan
 from pcacodec.codec.quality import FINEST_STEP
-from pcacodec.codec.samples import type_maximum
+from pcacodec.codec.samples import scattered_patches, type_maximum
 
-_MAX_PASSES = 60
+# The search gives up after coding this many samples, but within these numbers of passes.
+_PATIENCE, _MIN_PASSES, _MAX_PASSES = 1 << 23, 12, 60
+_PATCH, _MIN_PATCHES, _MAX_PATCHES, _REHEARSED_SHARE = 128, 2, 16, 6
 _MAX_STRIDE = 2.5  # octaves of the step in one move
 _FINEST_OCTAVE = math.log2(FINEST_STEP)
-_RAGGED = 0.004  # Steps that are fewer octaves apart differ by chance alone.
+_RAGGEDNESS = 12  # A file of n bytes lies about this / sqrt(n) windows off the smooth curve.
+_SLOPE_ERROR = 0.1
+_EXACT_LEVEL = 30  # above the goal: it stands in for the infinite PSNR of a pass that came out exact
+_LAMBDA_POWER = 5  # Lambda moves the level about a fifth as much as the step does.
+_SKEWS = sorted(np.arange(-32, 33) / 128, key=abs)  # in octaves
+_RAGGED_BYTES = 4000  # A smaller file that misses is worth drawing afresh, at a step not yet tried.
 
 
 class Goal(NamedTuple):
@@ -27,55 +37,66 @@ class Goal(NamedTuple):
     level: Callable[[Encoded], float]
     low: float
     high: float
-    expected: np.ndarray  #: the forecast level at each of OCTAVES
+    forecast: Callable[[Job], np.ndarray]  #: the level at each of OCTAVES
+    expected: np.ndarray  #: the forecast for the whole picture
+    seams: float  #: what the seams between a rehearsal's patches add to its level
 
-    def expected_at(self, octave: float) -> float:
-        return float(np.interp(octave, OCTAVES, self.expected))
+    def in_windows(self, level: np.ndarray) -> np.ndarray:
+        """How many widths of the window a level is above its middle."""
+        return (level - self.low) / (self.high - self.low) - 0.5
 
     def octave_for(self, expected: float) -> float:
-        return float(np.interp(-expected, -self.expected, OCTAVES))
-
-    @property
-    def first_octave(self) -> float:
-        return self.octave_for((self.low + self.high) / 2)
+        """Where the forecast is this many windows above the goal."""
+        return float(np.interp(-expected, -self.in_windows(self.expected), OCTAVES))
 
 
-class Point(NamedTuple):
-    octave: float  #: log2 of the step
-    level: float
+class Misses(NamedTuple):
+    """The passes so far. All but `octaves`, the log2 of their steps, are in windows."""
+
+    octaves: np.ndarray
+    expected: np.ndarray
+    real: np.ndarray
+    noise: np.ndarray
 
 
-def _gain(points: list[Point], goal: Goal) -> float:
-    """How much the level moves for each move of its forecast, by the nearest point that is clear of the noise."""
-    last, clear = points[-1], 4 * (goal.high - goal.low)
-    moves = [
-        (goal.expected_at(point.octave) - goal.expected_at(last.octave), point.level - last.level) for point in points
-    ]
-    usable = [move for move in moves if abs(move[0]) > clear and math.isfinite(move[1])]
-    expected, real = min(usable, key=lambda move: abs(move[0]), default=(1, 1))
-    return min(max(real / expected, 0.1), 4)
+def _gain(misses: Misses) -> float:
+    """How far the level moves for a move of its forecast, from the last pass and the nearest one clear of its noise."""
+    expected, real = misses.expected - misses.expected[-1], misses.real - misses.real[-1]
+    distances = np.where(np.abs(expected) > 2 + 10 * misses.noise[-1], np.abs(expected), np.inf)
+    nearest = distances.argmin()
+    return min(max(real[nearest] / expected[nearest], 0.1), 4) if distances[nearest] < np.inf else 1
 
 
-def _next_octave(points: list[Point], goal: Goal) -> float:
-    """Follows the forecast from the last point, but stays between the nearest misses on either side."""
-    last = points[-1]
-    shortfall = (goal.low + goal.high) / 2 - last.level
-    octave = goal.octave_for(goal.expected_at(last.octave) + shortfall / _gain(points, goal))
-    octave = min(max(octave, last.octave - _MAX_STRIDE), last.octave + _MAX_STRIDE)
-    finer = max((point.octave for point in points if point.level > goal.high), default=-math.inf)
-    coarser = min((point.octave for point in points if point.level < goal.low), default=math.inf)
-    if finer < octave < coarser or math.isinf(finer) or math.isinf(coarser):
-        return octave
-    if finer + _RAGGED < coarser:
-        return (finer + coarser) / 2
-    # The curve is ragged here, as on a tiny picture: try nearby steps, further off each time.
-    return (finer + coarser) / 2 + (-1) ** len(points) * _RAGGED * len(points)
+def _next_octave(misses: Misses, goal: Goal) -> float:
+    """Follows the forecast from each pass, trusting the near ones most, but stays between those that clearly missed."""
+    weights = 1 / (misses.noise**2 + (_SLOPE_ERROR * misses.real) ** 2)
+    octave = goal.octave_for(weights @ (misses.expected - misses.real / _gain(misses)) / weights.sum())
+    octave = min(max(octave, misses.octaves[-1] - _MAX_STRIDE), misses.octaves[-1] + _MAX_STRIDE)
+    clear = np.abs(misses.real) > 3 * misses.noise
+    finer = misses.octaves.max(where=clear & (misses.real > 0), initial=-np.inf)
+    coarser = misses.octaves.min(where=clear & (misses.real < 0), initial=np.inf)
+    if finer < octave < coarser:
+        return float(octave)
+    return float(finer + 1 if coarser == np.inf else coarser - 1 if finer == -np.inf else (finer + coarser) / 2)
 
 
 def _pass(job: Job, plan: Plan, octave: float) -> Encoded:
-    plan = plan.with_step(2**octave)
-    # What the stored step cannot express, lambda does.
-    return job.lossy(plan, tradeoff=min(max(2**octave / plan.step, 0.8), 1.25) ** 4)
+    """Lambda closes the gap between the plan's step and the one that is wanted."""
+    return job.lossy(plan, tradeoff=min(max(2**octave / plan.step, 0.85), 1.2) ** _LAMBDA_POWER)
+
+
+def _rehearsed(job: Job, plan: Plan, goal: Goal) -> Goal:
+    """The goal, with its forecast moved by as much as the forecast for a sixth of the picture is off."""
+    header = job.header
+    cells = header.frames * (header.width // _PATCH) * (header.height // _PATCH)
+    count = min(cells // _REHEARSED_SHARE, _MAX_PATCHES)
+    if count < _MIN_PATCHES:
+        return goal
+    frames = scattered_patches(job.frames, _PATCH, count).reshape(1, -1, _PATCH, header.bands)
+    bare = replace(header, width=_PATCH, height=count * _PATCH, frames=1, chunks={})
+    part = replace(job, frames=frames, header=bare, progress=None)
+    error = goal.level(part.lossy(plan)) - goal.seams - np.interp(math.log2(plan.step), OCTAVES, goal.forecast(part))
+    return goal._replace(expected=goal.expected + error) if math.isfinite(error) else goal
 
 
 def _flat_octave(job: Job) -> float:
@@ -83,19 +104,26 @@ def _flat_octave(job: Job) -> float:
 
 
 def flattest(job: Job) -> Encoded:
-    """The file at a step so coarse that no level is left."""
+    """The file at a step so coarse that hardly a level is left."""
     return _pass(job, job.plan(2 ** _flat_octave(job)), _flat_octave(job))
 
 
 def search(job: Job, goal: Goal) -> list[Encoded]:
     """The file that meets the goal, or else those that came nearest from either side."""
-    points: list[Point] = []
+    rows: list[tuple[float, float, float]] = []
     nearest: dict[bool, Encoded] = {}
-    octave, flat = goal.first_octave, _flat_octave(job)
-    plan = job.plan(2 ** min(max(octave, _FINEST_OCTAVE), flat))
-    while len(points) < _MAX_PASSES:
+    tried: set[float] = set()
+    flat = _flat_octave(job)
+    plan = job.plan(2 ** min(max(goal.octave_for(0), _FINEST_OCTAVE), flat))
+    goal = _rehearsed(job, plan, goal)
+    octave = goal.octave_for(0)
+    for count in range(min(max(_PATIENCE // job.frames.size, _MIN_PASSES), _MAX_PASSES)):
         octave = min(max(octave, _FINEST_OCTAVE), flat)
+        plans = (plan.with_step(2 ** (octave + skew)) for skew in _SKEWS)
+        plan = next((near for near in plans if near.step not in tried), None) or plan.with_step(2**octave)
         encoded = _pass(job, plan, octave)
+        if len(encoded.data) < _RAGGED_BYTES or count > 2:
+            tried.add(plan.step)
         level = goal.level(encoded)
         if goal.low <= level <= goal.high:
             return [encoded]
@@ -104,6 +132,9 @@ def search(job: Job, goal: Goal) -> list[Encoded]:
             nearest[above] = encoded
         if octave == (flat if above else _FINEST_OCTAVE):
             break
-        points.append(Point(octave, level))
-        octave = _next_octave(points, goal)
+        rows.append((octave, min(level, goal.high + _EXACT_LEVEL), len(encoded.data)))
+        octaves, levels, sizes = np.array(rows).T
+        expected = goal.in_windows(np.interp(octaves, OCTAVES, goal.expected))
+        misses = Misses(octaves, expected, goal.in_windows(levels), _RAGGEDNESS / np.sqrt(sizes))
+        octave = _next_octave(misses, goal)
     return list(nearest.values())
