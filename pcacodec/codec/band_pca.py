@@ -9,7 +9,7 @@ from pcacodec.codec import planes
 from pcacodec.codec.planes import Bands
 from pcacodec.codec.samples import unsigned
 from pcacodec.format.codebook import Codebook
-from pcacodec.format.mixture import BASIS_UNIT, read_carried_bands, read_separable
+from pcacodec.format.mixture import BASIS_UNIT, read_carried_bands, read_separable, separable_unit
 
 #: Up to this many bands, every plane is kept: an empty one costs next to nothing.
 FEW_BANDS = 8
@@ -107,7 +107,7 @@ def _plane_costs(counts: np.ndarray, step: float) -> tuple[np.ndarray, np.ndarra
 def _choose_reduced(frames: np.ndarray, codebook: Codebook, offer: Bands | None) -> Chooser:
     """For many bands: only the planes that pay for their row of the basis."""
     bands, pixels, bits = frames.shape[-1], frames[..., 0].size, 8 * frames.itemsize
-    dct = read_separable(codebook, 8).astype(np.float32) / BASIS_UNIT
+    dct = read_separable(codebook, 8).astype(np.float32) / separable_unit(8)
     means, covariance = moments(frames)
     basis = principal_axes(covariance)
     counts = _energies(frames, basis, means, dct)

@@ -8,6 +8,7 @@ class Search(NamedTuple):
     shortlist: int  #: the most classes to try on a tile
     class_margin: float  #: how many bits of the selector's score a class may trail the best by, and still be tried
     partition_margin: float  #: the same for a partition
+    tile_bits: float = 1.0  #: added to each tile's cost, for the time that it takes to decode
 
 
 class Effort(NamedTuple):

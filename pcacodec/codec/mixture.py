@@ -75,9 +75,9 @@ def read_plan(data: bytes, offset: int, bands: int, bits: int, codebook: Codeboo
 def _for_decoding(codebook: Codebook) -> Any:
     separables = []
     for side in mixture.SIDES:
-        inverse = mixture.read_separable(codebook, side).astype(float)
-        forward = (inverse / mixture.BASIS_UNIT).astype(np.float32)
-        separables.append([aligned_copy(matrix) for matrix in (forward, forward.T, inverse)])
+        inverse = mixture.read_separable(codebook, side)
+        forward = (inverse / mixture.separable_unit(side)).astype(np.float32)
+        separables.append([aligned_copy(matrix) for matrix in (forward, forward.T, inverse, inverse.T)])
     shapes = codebook.prepared(mixture.read_shapes)
     return kernels.load("mixture").Mixture(shapes, separables, mixture.read_levels(codebook))
 

@@ -7,7 +7,7 @@ import numpy as np
 from pcacodec.errors import CodebookError
 from pcacodec.format.codebook import Codebook, aligned_copy
 from pcacodec.format.limits import MAX_BANDS
-from pcacodec.format.net import LANES, check_sums, read_net
+from pcacodec.format.net import LANES, read_net
 
 SIDES = (4, 8, 16, 32, 64)
 SPAN = 32  # frequencies from this one up are dropped
@@ -22,8 +22,6 @@ LEVEL_FEATURES = 24
 MAGNITUDE_TABLES = (3, 5, 44, 16)
 LAST_TABLES = (2, 5, 48)
 CERTAIN = 1 << 15
-
-_MAX_SEPARABLE_SUM = 1 << 17
 
 
 class Size(NamedTuple):
@@ -51,6 +49,10 @@ class Size(NamedTuple):
     @property
     def border(self) -> int:
         return (3 * (self.width + self.height) >> self.pooling) + 4
+
+    @property
+    def predictor_unit(self) -> int:
+        return (1 << 15) // self.width
 
     @property
     def orientations(self) -> int:
@@ -115,7 +117,6 @@ def _read_shape(codebook: Codebook, size: Size) -> Shape:
     stored, _, low = predictors.shape
     require(0 < stored * size.orientations <= MAX_CLASSES and 0 < low <= min(size.count, MAX_LOW), name)
     require(low % LANES == 0, name)
-    check_sums(name, predictors)
     return Shape(
         size,
         _read_scan(codebook, size),
@@ -136,7 +137,7 @@ def read_shapes(codebook: Codebook) -> list[Shape]:
 def read_searches(codebook: Codebook) -> list[Search]:
     return [
         Search(
-            aligned_copy(shape.bases.transpose(0, 2, 1)),
+            aligned_copy(2 * shape.bases.transpose(0, 2, 1).clip(-16383, 16383)),
             np.argsort(shape.positions[..., 0]).astype(np.int16),
             read_net(
                 codebook,
@@ -149,11 +150,14 @@ def read_searches(codebook: Codebook) -> list[Search]:
     ]
 
 
+def separable_unit(side: int) -> int:
+    """As fine as 16 bits allow for the DCT."""
+    return 1 << 15 + (side.bit_length() - 2) // 2
+
+
 def read_separable(codebook: Codebook, side: int) -> np.ndarray:
-    """One side's transform, (frequencies, side) in Q14."""
-    separable = codebook.array(name := f"mixture/separable/{side}", np.int16, (min(side, SPAN), side))
-    check_sums(name, separable, _MAX_SEPARABLE_SUM)
-    return separable
+    """One side's transform, (frequencies, side), in units of `separable_unit`."""
+    return codebook.array(f"mixture/separable/{side}", np.int16, (min(side, SPAN), side))
 
 
 def read_levels(codebook: Codebook) -> Levels:
@@ -177,6 +181,6 @@ def basis_tiles(codebook: Codebook) -> list[np.ndarray]:
     tiles = []
     for shape in codebook.prepared(read_shapes):
         rows, columns = np.divmod(shape.scan[0, : shape.bases.shape[1]], SPAN)
-        down, across = (read_separable(codebook, side) / BASIS_UNIT for side in reversed(shape.size))
+        down, across = (read_separable(codebook, side) / separable_unit(side) for side in reversed(shape.size))
         tiles.append(np.tensordot(shape.bases / BASIS_UNIT, down[rows, :, None] * across[columns, None, :], 1))
     return tiles

@@ -1,11 +1,13 @@
 """From a tile's samples to its coefficients, in floats and in units of its step. Only the encoder does this."""
 
 import cython
+from cython.cimports.libc.math import sqrtf
+from cython.cimports.libc.string import memcpy
 
 from pcacodec.kernels.canvas import Canvas, Tile, log2_of
-from pcacodec.kernels.matrices import multiply
+from pcacodec.kernels.matrices import multiply, multiply_vector
 from pcacodec.kernels.shapes import SPAN, Mixture, Shape
-from pcacodec.kernels.synthesis import fill_base, predict, stored_class
+from pcacodec.kernels.synthesis import fill_base, predict, prediction_shift, stored_class
 
 #: A coefficient below this is never worth a level.
 SIGNIFICANT = cython.declare(cython.const[cython.float], 0.56)
@@ -19,6 +21,14 @@ Spectrum = cython.struct(
 
 
 @cython.cfunc
+@cython.inline
+@cython.nogil
+def to_steps(tile: cython.pointer[Tile], shift: cython.int) -> cython.float:
+    """2**shift in Q6, in units of the tile's step."""
+    return cython.cast(cython.float, 1 << (shift + 8)) / (256 * tile.step)
+
+
+@cython.cfunc
 @cython.nogil
 def transform(
     mixture: Mixture, tile: cython.pointer[Tile], samples: cython.p_float, grid: cython.p_float
@@ -29,8 +39,8 @@ def transform(
     vertical: cython.p_float = mixture.separables[log2_of(tile.height) - 2].forward
     horizontal: cython.p_float = mixture.separables[log2_of(tile.width) - 2].forward_transposed
     middle: cython.p_float = rows
-    multiply(vertical, samples, down, tile.height, tile.width, middle)
-    multiply(middle, horizontal, down, tile.width, across, grid)
+    multiply(vertical, tile.height, samples, down, tile.height, tile.width, middle)
+    multiply(middle, tile.width, horizontal, down, tile.width, across, grid)
 
 
 @cython.cfunc
@@ -110,33 +120,36 @@ def project(
     turn: cython.int = kind >= shape.stored
     i: cython.int
     values: cython.p_float = spectrum.values[turn]
-    prediction = cython.declare(cython.int[128])
+    prediction = cython.declare(cython.short[128])
     residual = cython.declare(cython.float[128])
-    components = cython.declare(cython.float[128])
+    scaled = cython.declare(cython.short[128])
+    rotated = cython.declare(cython.short[128])
+    components = cython.declare(cython.float[1024])
     predict(tile, kind, prediction)
-    scale: cython.float = cython.cast(cython.float, 1 << tile.operand_shift) / tile.step
-    from_q14: cython.float = 1.0 / 16384
+    scale: cython.float = to_steps(tile, prediction_shift(tile))
+    total: cython.float = 0
     for i in range(low):
-        residual[i] = (values[i] - scale * prediction[i]) * from_q14
-    multiply(
-        cython.cast(cython.p_float, residual),
-        shape.analysis + stored * low * low,
-        1,
-        low,
-        low,
-        cython.cast(cython.p_float, components),
-    )
+        residual[i] = values[i] - scale * prediction[i]
+        total += residual[i] * residual[i]
+    energy[0] = total + spectrum.high_energy[turn]
 
     ranks: cython.p_short = shape.ranks + stored * shape.count
     length: cython.int = 0
-    total: cython.float = spectrum.high_energy[turn]
-    for i in range(low):
-        total += components[i] * components[i]
-        length = max(length, (ranks[i] + 1) * (abs(components[i]) > SIGNIFICANT))
+    if total > SIGNIFICANT * SIGNIFICANT or spectrum.peak_count[turn]:
+        # No component is larger than the norm, so this scale fills 16 bits.
+        unit: cython.float = sqrtf(total + 1) / 32000
+        scale = 1 / unit
+        for i in range(low):
+            scaled[i] = cython.cast(cython.int, residual[i] * scale)
+        multiply_vector(scaled, shape.analysis + stored * low * low, low, low, rotated)
+        for i in range(low):
+            components[i] = rotated[i] * unit
+            length = max(length, (ranks[i] + 1) * (abs(components[i]) > SIGNIFICANT))
     for i in range(spectrum.peak_count[turn]):
         length = max(length, ranks[spectrum.peaks[turn][i]] + 1)
+    if length:
+        memcpy(cython.address(components[low]), values + low, 4 * (shape.count - low))
+    positions = shape.positions + stored * shape.count
     for i in range(length):
-        coefficient: cython.int = shape.positions[stored * shape.count + i].coefficient
-        ordered[i] = (cython.cast(cython.p_float, components) if coefficient < low else values)[coefficient]
-    energy[0] = total
+        ordered[i] = components[positions[i].coefficient]
     return length

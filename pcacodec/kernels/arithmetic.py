@@ -33,6 +33,22 @@ def log2_q8(value: cython.longlong) -> cython.int:
 @cython.cfunc
 @cython.inline
 @cython.nogil
+def bit_length(value: cython.longlong) -> cython.int:
+    return log2_q8(2 * value + 1) >> 8
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+def rescale(value: cython.int, exponent: cython.int) -> cython.int:
+    """value * 2**exponent, halves rounded up."""
+    down: cython.int = max(-exponent, 0)
+    return (value * (1 << max(exponent, 0)) + (1 << down >> 1)) >> down
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
 def decay_q16(exponent: cython.int) -> cython.int:
     """2**-exponent in Q16, quadratic between powers of two, for an exponent in Q8 from 0 to below 32."""
     fraction: cython.int = exponent & 255

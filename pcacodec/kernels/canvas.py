@@ -48,8 +48,8 @@ Tile = cython.struct(
     fitted_slope=cython.int,
     features=cython.int[116],  # for the context net: the normalised border, then 16 more
     outlook=cython.int[256],  # from it: 4 partition logits, the empty logit, the activity; from 16 on, class logits
-    operand=cython.int[100][2],  # what the predictors multiply, as stored and transposed
-    operand_shift=cython.int,
+    operand=cython.short[100][2],  # what the predictors multiply, as stored and transposed
+    operand_shift=cython.int,  # from it to Q6
     choice=Choice,
 )
 

@@ -8,7 +8,7 @@ import cython
 
 from pcacodec.kernels.arithmetic import clamp, decay_q16, log2_q8, saturate
 from pcacodec.kernels.canvas import STEP, Canvas, Cell, Tile, log2_of, step_of
-from pcacodec.kernels.net import ACTIVATION_LIMIT, UNIT, run_net
+from pcacodec.kernels.net import FEATURE_LIMIT, UNIT, run_net
 from pcacodec.kernels.shapes import Shape
 
 # A tile's upper or left edge.
@@ -118,15 +118,15 @@ def read_border(
 @cython.inline
 @cython.nogil
 def shrink(values: cython.p_int, count: cython.int) -> cython.int:
-    """Shifts values right until they are within ACTIVATION_LIMIT, and returns the shift."""
-    largest: cython.int = ACTIVATION_LIMIT
+    """Shifts values right until they are within FEATURE_LIMIT, and returns the shift."""
+    largest: cython.int = FEATURE_LIMIT
     for i in range(count):
         largest = max(largest, abs(values[i]))
-    if largest == ACTIVATION_LIMIT:
+    if largest == FEATURE_LIMIT:
         return 0
     shift: cython.int = (log2_q8(largest) >> 8) - 11
     for i in range(count):
-        values[i] = max(values[i] >> shift, -ACTIVATION_LIMIT)
+        values[i] = max(values[i] >> shift, -FEATURE_LIMIT)
     return shift
 
 
@@ -135,7 +135,7 @@ def shrink(values: cython.p_int, count: cython.int) -> cython.int:
 @cython.nogil
 def energy_feature(energy: cython.longlong, shift: cython.int, coarseness: cython.int) -> cython.int:
     """Half the log2 of a mean square in Q12, in units of the tile's own step."""
-    return min(log2_q8(energy + 8) // 2 + (shift - 6) * UNIT - coarseness, ACTIVATION_LIMIT)
+    return log2_q8(energy + 8) // 2 + (shift - 6) * UNIT - coarseness
 
 
 @cython.cfunc
@@ -221,7 +221,7 @@ def survey(canvas: Canvas, tile: cython.pointer[Tile], trellis: cython.bint, cop
     energy //= count
     gain: cython.int = decay_q16(log2_q8(energy + 82) // 2)
     for i in range(count):
-        features[i] = clamp(features[i] * gain >> 8, -ACTIVATION_LIMIT, ACTIVATION_LIMIT)
+        features[i] = features[i] * gain >> 8
 
     features += count
     features[0] = energy_feature(energy, shift, tile.coarseness)

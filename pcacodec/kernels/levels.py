@@ -10,7 +10,7 @@ from cython.cimports.libc.string import memcpy
 from pcacodec.kernels.arithmetic import clamp, decay_q16, log2_q8
 from pcacodec.kernels.canvas import Tile
 from pcacodec.kernels.journal import LEVELS, Journal
-from pcacodec.kernels.net import ACTIVATION_LIMIT, UNIT, run_net
+from pcacodec.kernels.net import UNIT, run_net
 from pcacodec.kernels.priors import code_by_logit, code_by_logits
 from pcacodec.kernels.range_coder import RangeCoder
 from pcacodec.kernels.shapes import Mixture, Position
@@ -124,7 +124,7 @@ class LevelCoder:
         features[5] = log_feature(position.carry) - 5 * UNIT
         features[6] = log_feature(position.kin) - 5 * UNIT
         features[7] = log_feature(running) - 5 * UNIT
-        features[8] = clamp(position.tail >> 1, -ACTIVATION_LIMIT, ACTIVATION_LIMIT)
+        features[8] = position.tail >> 1
         features[9] = log_feature(index) - 2 * UNIT
         for i in range(4):
             features[10 + i] = 2 * log_feature(magnitudes[position.parents[i]])

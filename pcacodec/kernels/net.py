@@ -1,13 +1,13 @@
-"""Small dense nets in integers. `format/net.py` checks the weights."""
+"""Small dense nets in 16-bit integers: activations in Q11, weights in Q13, sums and biases in Q9."""
 
 import cython
 
 from pcacodec.kernels.arithmetic import clamp
 from pcacodec.kernels.buffers import start_of
-from pcacodec.kernels.matrices import multiply
+from pcacodec.kernels.matrices import multiply_vector
 
-UNIT = cython.declare(cython.const[cython.int], 256)  # activations are in Q8, and weights in Q10
-ACTIVATION_LIMIT = cython.declare(cython.const[cython.int], 4095)
+UNIT = cython.declare(cython.const[cython.int], 256)  # a net's inputs and outputs are in Q8
+FEATURE_LIMIT = cython.declare(cython.const[cython.int], 4095)
 
 Net = cython.struct(
     depth=cython.int,
@@ -26,20 +26,44 @@ def bind_net(net: cython.pointer[Net], layers: list, even: cython.bint) -> cytho
 
 
 @cython.cfunc
+@cython.inline
 @cython.nogil
-def run_net(net: cython.pointer[Net], inputs: cython.p_int, outputs: cython.p_int) -> cython.void:
-    """Inputs are within ACTIVATION_LIMIT. `outputs` has room for the widest layer, and may be `inputs`."""
-    sums = cython.declare(cython.int[256])
-    products: cython.p_int = sums
+def rectify(total: cython.short) -> cython.short:
+    """From a sum to an activation."""
+    lowest: cython.short = 0
+    highest: cython.short = 8191
+    return 4 * min(max(total, lowest), highest)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+def size_of(total: cython.short) -> cython.short:
+    negated: cython.short = -total
+    return max(total, negated)
+
+
+@cython.cfunc
+@cython.nogil
+def run_net(net: cython.pointer[Net], features: cython.p_int, outputs: cython.p_int) -> cython.void:
+    activations = cython.declare(cython.short[256])
+    sums = cython.declare(cython.short[256])
+    block: cython.int
+    for i in range(net.widths[0]):
+        activations[i] = 8 * clamp(features[i], -FEATURE_LIMIT, FEATURE_LIMIT)
     for layer in range(net.depth):
-        rows: cython.int = net.widths[layer]
-        columns: cython.int = net.widths[layer + 1]
+        rows, columns = net.widths[layer], net.widths[layer + 1]
         bias: cython.p_short = net.layers[layer] + rows * columns
-        multiply(outputs if layer else inputs, net.layers[layer], 1, rows, columns, products)
-        fold: cython.bint = net.even and layer == 0
-        lowest: cython.int = -ACTIVATION_LIMIT if layer == net.depth - 1 else 0
-        block: cython.int
+        multiply_vector(activations, net.layers[layer], rows, columns, sums)
         for block in range(0, columns, 16):
             for j in range(16):
-                value: cython.int = (sums[block + j] + bias[block + j] * UNIT + 512) >> 10
-                outputs[block + j] = clamp(abs(value) if fold else value, lowest, ACTIVATION_LIMIT)
+                sums[block + j] += bias[block + j]
+            if layer == net.depth - 1:
+                for j in range(16):
+                    outputs[block + j] = sums[block + j] >> 1
+            elif net.even and layer == 0:
+                for j in range(16):
+                    activations[block + j] = rectify(size_of(sums[block + j]))
+            else:
+                for j in range(16):
+                    activations[block + j] = rectify(sums[block + j])

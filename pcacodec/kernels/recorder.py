@@ -5,6 +5,7 @@ from typing import Any
 import cython
 
 from pcacodec.kernels.analysis import Spectrum, analyse
+from pcacodec.kernels.arithmetic import rescale
 from pcacodec.kernels.canvas import Tile
 from pcacodec.kernels.journal import LEAVES, NODES, SELECTIONS, Journal
 from pcacodec.kernels.quantiser import ENDLESS
@@ -77,6 +78,6 @@ class Recorder(Search):
         analyse(self.mixture, self.canvas, tile, self.source.plane, cython.address(spectrum))
         self.journal.note(channel, tile.choice.kind - turn * shape.stored)
         for i in range(shape.border):
-            self.journal.note(channel, tile.operand[turn][i] * (1 << tile.operand_shift))
+            self.journal.note(channel, rescale(tile.operand[turn][i], tile.operand_shift))
         for i in range(shape.count):
             self.journal.note(channel, cython.cast(cython.int, min(max(256 * spectrum.values[turn][i], -1e9), 1e9)))

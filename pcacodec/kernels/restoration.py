@@ -1,15 +1,16 @@
 """The restoration net, which corrects the first three planes one 4x4 cell at a time.
 
 A bank of linear filters reads the patch around a cell, and its clipped responses are gated by a small net that sees
-their sizes and how the cell was coded. The gated responses map to the correction. Floats here hold exact integers:
-inputs are within 2047, and `format/mixture.py` has checked that no column of weights adds up to more than 8191.
+their sizes and how the cell was coded. The gated responses map to the correction. The arithmetic is that of `net.py`.
+
+Every array here is a map of cells, with a ring of one cell around the picture, so that a vector spans 64 cells and
+a neighbour is at a fixed offset.
 """
 
 from typing import Any
 
 import cython
-from cython.cimports.libc.math import floorf
-from cython.cimports.libc.string import memset
+from cython.cimports.libc.string import memcpy, memset
 from numpy import empty
 
 from pcacodec.kernels.arithmetic import clamp
@@ -17,15 +18,16 @@ from pcacodec.kernels.buffers import start_of
 from pcacodec.kernels.canvas import Canvas, Cell, step_of
 from pcacodec.kernels.context import density_feature
 from pcacodec.kernels.journal import PATCHES, Journal
-from pcacodec.kernels.net import UNIT
+from pcacodec.kernels.matrices import multiply, times
+from pcacodec.kernels.net import rectify, size_of
 from pcacodec.kernels.range_coder import CERTAIN, RangeCoder
 
-INPUT_LIMIT = cython.declare(cython.const[cython.int], 2047)
-ROW = cython.declare(cython.const[cython.int], 320)  # room for the widest layer's inputs
-BATCH = cython.declare(cython.const[cython.int], 12)  # cells that share one pass over the weights
+BATCH = cython.declare(cython.const[cython.int], 64)  # cells that share one pass over the weights
+ONE = cython.declare(cython.const[cython.short], 2048)  # activations are in Q11
+DEVIATION_LIMIT = cython.declare(cython.const[cython.int], 1023)  # in Q6 steps
 CELL_FEATURES = cython.declare(cython.const[cython.int], 24)
 
-Layer = cython.struct(weights=cython.p_float, inputs=cython.int, outputs=cython.int, scale=cython.float)
+Layer = cython.struct(weights=cython.p_short, inputs=cython.int, outputs=cython.int)  # a row for each output
 
 
 @cython.final
@@ -39,54 +41,29 @@ class RestorationNet:
     def __init__(self, source: Any) -> None:
         self.arrays, self.reach, self.depth = source, source.reach, len(source.layers)
         for i, weights in enumerate(source.layers):
-            start = cython.cast(cython.p_float, start_of(weights))
-            self.layers[i] = Layer(start, weights.shape[1], 16 * weights.shape[0], 0.5 ** source.shifts[i])
-
-
-@cython.cfunc
-@cython.nogil
-def run_layer(
-    layer: cython.pointer[Layer],
-    inputs: cython.p_float,
-    cells: cython.int,
-    low: cython.float,
-    high: cython.float,
-    outputs: cython.p_float,
-) -> cython.void:
-    """Weights are laid out in strips of 16 outputs. Six cells at a time fill the vector registers with sums."""
-    sums = cython.declare(cython.float[16][6])
-    scale, depth = layer.scale, layer.inputs
-    strip: cython.int
-    first: cython.int
-    for strip in range(0, layer.outputs, 16):
-        for first in range(0, cells, 6):
-            weights: cython.p_float = layer.weights + strip * depth
-            rows: cython.p_float = inputs + first * ROW
-            for cell in range(6):
-                for j in range(16):
-                    sums[cell][j] = 0
-            for i in range(depth):
-                for j in range(16):
-                    sums[0][j] += rows[i] * weights[j]
-                    sums[1][j] += rows[ROW + i] * weights[j]
-                    sums[2][j] += rows[2 * ROW + i] * weights[j]
-                    sums[3][j] += rows[3 * ROW + i] * weights[j]
-                    sums[4][j] += rows[4 * ROW + i] * weights[j]
-                    sums[5][j] += rows[5 * ROW + i] * weights[j]
-                weights += 16
-            for cell in range(6):
-                out: cython.p_float = outputs + (first + cell) * ROW + strip
-                for j in range(16):
-                    out[j] = min(max(floorf(sums[cell][j] * scale + cython.cast(cython.float, 0.5)), low), high)
+            self.layers[i] = Layer(cython.cast(cython.p_short, start_of(weights)), weights.shape[1], weights.shape[0])
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
-def copy_patch(corner: cython.p_int, stride: cython.Py_ssize_t, side: cython.int, out: cython.p_int) -> cython.void:
-    for y in range(side):
-        for x in range(side):
-            out[y * side + x] = corner[y * stride + x]
+def run_layer(layer: Layer, inputs: cython.p_short, outputs: cython.p_short) -> cython.void:
+    multiply(layer.weights, layer.inputs, inputs, layer.outputs, layer.inputs, BATCH, outputs)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+def deviation(difference: cython.int, gain: cython.int) -> cython.short:
+    return clamp(clamp(difference, -8191, 8191) * gain >> 6, -DEVIATION_LIMIT, DEVIATION_LIMIT)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+def within(value: cython.short, limit: cython.short) -> cython.short:
+    lowest: cython.short = -limit
+    return min(max(value, lowest), limit)
 
 
 @cython.final
@@ -96,148 +73,210 @@ class Restoration:
     canvas: Canvas
     trellis: cython.bint
     planes: cython.int
-    memory: tuple
-    means: cython.p_int  # of each cell and of a ring around them: (planes, rows + 2, columns + 2)
-    corrections: cython.p_short  # (planes, 4 * rows, 4 * columns) in Q8 steps
+    stride: cython.int  # of a map
+    size: cython.Py_ssize_t
+    end: cython.int  # after the picture's last cell
+    memory: object
+    means: cython.p_int  # a map for each plane
+    gains: cython.p_int  # from the picture's step to that of the cell's region, in Q6
+    deviations: cython.p_short  # from the cell's mean: a map for each plane and place in a cell
+    features: cython.p_short
+    corrections: cython.p_short  # laid out as the deviations, in Q11 steps
     strengths: cython.int[3]  # in quarters
 
     def __init__(self, net: RestorationNet, canvas: Canvas, trellis: cython.bint) -> None:
         self.net, self.canvas, self.trellis, self.planes = net, canvas, trellis, min(canvas.count, 3)
-        cells = self.planes * (canvas.rows + 2) * (canvas.columns + 2)
-        self.memory = empty(cells, "i4"), empty(16 * cells, "i2")
-        self.means = cython.cast(cython.p_int, start_of(self.memory[0]))
-        self.corrections = cython.cast(cython.p_short, start_of(self.memory[1]))
+        self.stride = canvas.columns + 2
+        self.end = self.stride * (canvas.rows + 1) - 1
+        # An odd number of cache lines keeps the maps from competing for the same sets.
+        self.size = (self.end + self.stride + 1 + BATCH) // 64 * 64 + 96
+        self.memory = empty(self.size * (2 * 4 + 32 * self.planes + CELL_FEATURES), "i2")
+        self.gains = cython.cast(cython.p_int, start_of(self.memory))
+        self.means = self.gains + self.size
+        self.features = cython.cast(cython.p_short, self.means + 3 * self.size)
+        self.deviations = self.features + CELL_FEATURES * self.size
+        self.corrections = self.deviations + 16 * self.planes * self.size
 
     @cython.cfunc
-    @cython.inline
     @cython.nogil
-    def correction_row(self, plane: cython.int, y: cython.int) -> cython.p_short:
-        return self.corrections + (cython.cast(cython.Py_ssize_t, plane) * 4 * self.canvas.rows + y) * 4 * self.canvas.columns
-
-    @cython.cfunc
-    @cython.nogil
-    def find_means(self) -> cython.void:
-        stride, columns = self.canvas.stride, self.canvas.columns + 2
-        means: cython.p_int = self.means
-        for plane in range(self.planes):
-            for row in range(-1, self.canvas.rows + 1):
-                line: cython.p_int = self.canvas.plane_at(plane) + 4 * row * stride - 4
-                for column in range(columns):
-                    total: cython.int = 8
-                    for y in range(4):
+    def map_samples(self, plane: cython.int) -> cython.void:
+        sums = cython.declare(cython.int[64])
+        phases = cython.declare(cython.int[64][16])
+        first: cython.int
+        for row in range(self.canvas.rows + 2):
+            for first in range(0, self.stride, 64):
+                count: cython.int = min(64, self.stride - first)
+                place: cython.int = row * self.stride + first
+                for y in range(4):
+                    line: cython.p_int = self.canvas.plane_at(plane) + (4 * row - 4 + y) * self.canvas.stride + 4 * first - 4
+                    for i in range(count):
                         for x in range(4):
-                            total += line[y * stride + 4 * column + x]
-                    means[column] = total >> 4
-                means += columns
+                            phases[4 * y + x][i] = line[4 * i + x]
+                means: cython.p_int = self.means + plane * self.size + place
+                for i in range(count):
+                    total: cython.int = 8
+                    for phase in range(16):
+                        total += phases[phase][i]
+                    sums[i] = means[i] = total >> 4
+                gains: cython.p_int = self.gains + place
+                for phase in range(16):
+                    out: cython.p_short = self.deviations + (16 * plane + phase) * self.size + place
+                    for i in range(count):
+                        out[i] = deviation(phases[phase][i] - sums[i], gains[i])
 
     @cython.cfunc
-    @cython.inline
     @cython.nogil
-    def read_patch(self, column: cython.int, row: cython.int, out: cython.p_float) -> cython.void:
-        """For each plane, the samples around a cell and the means of its 8 neighbours, less its own mean."""
-        values = cython.declare(cython.int[160])
-        stride, columns = self.canvas.stride, self.canvas.columns + 2
-        gain: cython.int = step_of(-64 * self.canvas.region(4 * column, 4 * row)[0])
-        for plane in range(3):
-            reach: cython.int = 1 if plane else self.net.reach
-            area: cython.int = (4 + 2 * reach) * (4 + 2 * reach)
-            if plane >= self.planes:
-                memset(out, 0, 4 * (area + 8))
-            else:
-                corner: cython.p_int = self.canvas.plane_at(plane) + (4 * row - reach) * stride + 4 * column - reach
-                if reach == 1:
-                    copy_patch(corner, stride, 6, values)
-                elif reach == 2:
-                    copy_patch(corner, stride, 8, values)
-                else:
-                    copy_patch(corner, stride, 12, values)
-                means: cython.p_int = self.means + (plane * (self.canvas.rows + 2) + row) * columns + column
-                for i in range(3):
-                    values[area + i], values[area + 5 + i] = means[i], means[2 * columns + i]
-                values[area + 3], values[area + 4] = means[columns], means[columns + 2]
-                mean: cython.int = means[columns + 1]
-                for i in range(area + 8):
-                    out[i] = clamp(clamp(values[i] - mean, -8191, 8191) * gain >> 6, -INPUT_LIMIT, INPUT_LIMIT)
-            out += area + 8
+    def map_tiles(self, plane: cython.int) -> cython.void:
+        """The density and sides of each cell's tile, and which of the tile's edges the cell is on."""
+        size: cython.Py_ssize_t = self.size
+        run = cython.declare(cython.short[64][8])
+        first: cython.int
+        for row in range(self.canvas.rows):
+            for first in range(0, self.canvas.columns, 64):
+                count: cython.int = min(64, self.canvas.columns - first)
+                cells: cython.pointer[Cell] = self.canvas.cells_at(plane) + row * self.canvas.cell_stride + first
+                for i in range(count):
+                    wide: cython.int = cells[i].width
+                    high: cython.int = cells[i].height
+                    across, down = (1 << wide >> 2) - 1, (1 << high >> 2) - 1
+                    run[0][i] = 4 * density_feature(cells[i].density)
+                    run[1][i], run[2][i] = (wide - 4) * (ONE // 2), (high - 4) * (ONE // 2)
+                    run[3][i], run[4][i] = ONE * (i & across == 0), ONE * (i & across == across)
+                    run[5][i], run[6][i] = ONE * (row & down == 0), ONE * (row & down == down)
+                    run[7][i] = ONE * (cells[i].dx | cells[i].dy != 0)
+                for feature in range(7 if plane else 8):
+                    out: cython.p_short = self.features + (21 if feature == 7 else 7 * plane + feature) * size
+                    out += (row + 1) * self.stride + first + 1
+                    for i in range(count):
+                        out[i] = run[feature][i]
 
     @cython.cfunc
-    @cython.inline
     @cython.nogil
-    def describe_cell(self, column: cython.int, row: cython.int, out: cython.p_float) -> cython.void:
-        """For each plane, the density and sides of the cell's tile and which of its edges the cell is on."""
-        memset(out, 0, 4 * CELL_FEATURES)
+    def map_cells(self) -> cython.void:
+        # The last batch runs past the picture; what it reads there only has to be defined.
+        memset(self.gains, 0, 2 * self.size * (2 * 4 + CELL_FEATURES + 16 * self.planes))
+        for row in range(self.canvas.rows + 2):
+            regions: cython.p_schar = self.canvas.region(0, 4 * clamp(row - 1, 0, self.canvas.rows - 1))
+            for column in range(self.stride):
+                coarseness: cython.int = regions[clamp(column - 1, 0, self.canvas.columns - 1) >> 3]
+                self.gains[row * self.stride + column] = step_of(-64 * coarseness) if coarseness else 64
         for plane in range(self.planes):
-            cell: cython.pointer[Cell] = self.canvas.cells_at(plane) + row * self.canvas.cell_stride + column
-            across, down = (1 << (cell.width - 2)) - 1, (1 << (cell.height - 2)) - 1
-            features: cython.p_float = out + 7 * plane
-            features[0] = density_feature(cell.density) >> 1
-            features[1], features[2] = (cell.width - 4) * (UNIT // 2), (cell.height - 4) * (UNIT // 2)
-            features[3], features[4] = UNIT * (column & across == 0), UNIT * (column & across == across)
-            features[5], features[6] = UNIT * (row & down == 0), UNIT * (row & down == down)
-            if plane == 0:
-                out[21] = UNIT * (cell.dx != 0 or cell.dy != 0)
-        out[22], out[23] = UNIT * (self.planes > 1), UNIT * self.trellis
+            self.map_samples(plane)
+            self.map_tiles(plane)
 
     @cython.cfunc
     @cython.nogil
-    def correct_cells(self, first: cython.int, row: cython.int, cells: cython.int) -> cython.void:
-        responses = cython.declare(cython.float[3840])
-        buffers = cython.declare(cython.float[3840][2])
+    def read_patches(self, first: cython.int, out: cython.p_short) -> cython.int:
+        """For each plane, the samples around a cell and the means of its 8 neighbours, less its own mean.
+
+        Returns how many inputs that is.
+        """
+        rises = cython.declare(cython.short[64][9])  # of the neighbours' means
+        run = cython.declare(cython.short[64])
+        gains: cython.p_int = self.gains + first
+        count: cython.int = 0
+        for plane in range(self.planes):
+            means: cython.p_int = self.means + plane * self.size + first
+            for neighbour in range(9):
+                offset: cython.int = (neighbour // 3 - 1) * self.stride + neighbour % 3 - 1
+                for i in range(BATCH):
+                    rises[neighbour][i] = deviation(means[offset + i] - means[i], gains[i])
+                if neighbour != 4:
+                    for i in range(BATCH):
+                        out[count * BATCH + i] = 32 * rises[neighbour][i]
+                    count += 1
+            reach: cython.int = 1 if plane else self.net.reach
+            for y in range(4 - reach, 8 + reach):
+                for x in range(4 - reach, 8 + reach):
+                    source: cython.p_short = self.deviations + (16 * plane + 4 * (y & 3) + (x & 3)) * self.size
+                    source += first + ((y >> 2) - 1) * self.stride + (x >> 2) - 1
+                    for i in range(BATCH):
+                        run[i] = 32 * within(source[i] + rises[3 * (y >> 2) + (x >> 2)][i], DEVIATION_LIMIT)
+                    for i in range(BATCH):
+                        out[count * BATCH + i] = run[i]
+                    count += 1
+        return count
+
+    @cython.cfunc
+    @cython.nogil
+    def read_features(self, first: cython.int, out: cython.p_short) -> cython.void:
+        for feature in range(22):
+            memcpy(out + feature * BATCH, self.features + feature * self.size + first, 2 * BATCH)
+        coloured: cython.short = ONE * (self.planes > 1)
+        trellis: cython.short = ONE * self.trellis
+        for i in range(BATCH):
+            out[22 * BATCH + i], out[23 * BATCH + i] = coloured, trellis
+
+    @cython.cfunc
+    @cython.nogil
+    def correct_cells(self, first: cython.int) -> cython.void:
+        inputs = cython.declare(cython.short[18432])  # 288 rows
+        sums = cython.declare(cython.short[16384])
+        responses = cython.declare(cython.short[16384])
         layers: cython.pointer[Layer] = self.net.layers
         filters, last = layers[0].outputs, self.net.depth - 1
-        padded: cython.int = (cells + 5) // 6 * 6
-        for cell in range(padded):
-            self.read_patch(first + min(cell, cells - 1), row, cython.address(buffers[0][cell * ROW]))
-        run_layer(layers, buffers[0], padded, -UNIT, UNIT, responses)
-        for cell in range(padded):
-            for j in range(filters):
-                buffers[1][cell * ROW + j] = abs(responses[cell * ROW + j])
-            self.describe_cell(first + min(cell, cells - 1), row, cython.address(buffers[1][cell * ROW + filters]))
-        for i in range(1, last):
-            for cell in range(padded):
-                buffers[i & 1][cell * ROW + layers[i].inputs - 1] = UNIT  # for the bias
-            run_layer(layers + i, buffers[i & 1], padded, 0, INPUT_LIMIT, buffers[~i & 1])
-        gated: cython.p_float = buffers[last & 1]
-        for cell in range(padded):
-            for j in range(filters):
-                product: cython.float = gated[cell * ROW + j] * responses[cell * ROW + j]
-                gated[cell * ROW + j] = floorf(product * cython.cast(cython.float, 1 / 256.0) + cython.cast(cython.float, 0.5))
-        run_layer(layers + last, gated, padded, -INPUT_LIMIT, INPUT_LIMIT, responses)
-        for plane in range(self.planes):
-            for y in range(4):
-                out: cython.p_short = self.correction_row(plane, 4 * row + y) + 4 * first
-                for cell in range(cells):
-                    for x in range(4):
-                        out[4 * cell + x] = cython.cast(cython.int, responses[cell * ROW + 16 * plane + 4 * y + x])
+        depth: cython.int = self.read_patches(first, inputs)
+        multiply(layers[0].weights, layers[0].inputs, cython.cast(cython.p_short, inputs), filters, depth, BATCH, cython.cast(cython.p_short, responses))
+        for i in range(filters * BATCH):
+            responses[i] = within(responses[i], 511)
+            inputs[i] = 4 * size_of(responses[i])
+        self.read_features(first, cython.address(inputs[filters * BATCH]))
+        for layer in range(1, last):
+            for i in range(BATCH):
+                inputs[(layers[layer].inputs - 1) * BATCH + i] = 2 * ONE  # for the bias
+            run_layer(layers[layer], inputs, sums)
+            for i in range(layers[layer].outputs * BATCH):
+                inputs[i] = rectify(sums[i])
+        for i in range(filters * BATCH):
+            inputs[i] = times(inputs[i], cython.cast(cython.short, 64 * responses[i]))
+        run_layer(Layer(layers[last].weights, filters, 16 * self.planes), inputs, sums)
+        for phase in range(16 * self.planes):
+            memcpy(self.corrections + phase * self.size + first, cython.address(sums[phase * BATCH]), 2 * BATCH)
 
     @cython.cfunc
     @cython.nogil
     def correct(self) -> cython.void:
         """Runs the net on every cell."""
-        self.find_means()
+        self.map_cells()
         first: cython.int
-        for row in range(self.canvas.rows):
-            for first in range(0, self.canvas.columns, 12):
-                self.correct_cells(first, row, min(BATCH, self.canvas.columns - first))
+        for first in range(self.stride + 1, self.end, 64):
+            self.correct_cells(first)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    def correction_run(self, plane: cython.int, y: cython.int, x: cython.int, out: cython.p_int) -> cython.void:
+        """The corrections of 32 samples of a row, in Q10 of the picture's step."""
+        source: cython.p_short = self.corrections + (16 * plane + 4 * (y & 3)) * self.size
+        source += ((y >> 2) + 1) * self.stride + (x >> 2) + 1
+        coarseness: cython.int = self.canvas.region(x, y)[0]
+        gain: cython.int = step_of(64 * coarseness) if coarseness else 64
+        for i in range(8):
+            for phase in range(4):
+                out[4 * i + phase] = source[phase * self.size + i] * gain >> 7
 
     @cython.cfunc
     @cython.nogil
     def fit_strengths(self, source: Canvas) -> cython.void:
-        """The encoder's least-squares strength for each plane's corrections."""
+        """The encoder's least-squares strength for each plane's corrections, from a third of a large group."""
+        run = cython.declare(cython.int[32])
         x: cython.int
+        y: cython.int
         for plane in range(self.planes):
             product: cython.double = 0
             square: cython.double = 1
             for y in range(self.canvas.height):
+                if self.canvas.height > 128 and y % 3:
+                    continue
                 wanted: cython.p_int = source.plane_at(plane) + y * source.stride
                 decoded: cython.p_int = self.canvas.plane_at(plane) + y * source.stride
-                corrections: cython.p_short = self.correction_row(plane, y)
                 for x in range(0, self.canvas.width, 32):
-                    gain: cython.float = 256.0 / step_of(64 * self.canvas.region(x, y)[0])
-                    for i in range(x, min(x + 32, self.canvas.width)):
-                        product += gain * (wanted[i] - decoded[i]) * corrections[i]
-                        square += corrections[i] * corrections[i]
-            self.strengths[plane] = cython.cast(cython.int, min(max(4 * product / square + 0.5, 0), 7))
+                    self.correction_run(plane, y, x, run)
+                    for i in range(min(32, self.canvas.width - x)):
+                        correction: cython.double = run[i]
+                        product += (wanted[x + i] - decoded[x + i]) * correction
+                        square += correction * correction
+            self.strengths[plane] = cython.cast(cython.int, min(max(64 * product / square + 0.5, 0), 7))
 
     @cython.cfunc
     @cython.nogil
@@ -253,34 +292,37 @@ class Restoration:
     @cython.cfunc
     @cython.nogil
     def apply(self) -> cython.void:
+        run = cython.declare(cython.int[32])
         x: cython.int
         for plane in range(self.planes):
-            for y in range(self.canvas.height if self.strengths[plane] else 0):
+            strength: cython.int = self.strengths[plane]
+            for y in range(self.canvas.height if strength else 0):
                 samples: cython.p_int = self.canvas.plane_at(plane) + y * self.canvas.stride
-                corrections: cython.p_short = self.correction_row(plane, y)
                 for x in range(0, self.canvas.width, 32):
-                    gain: cython.int = self.strengths[plane] * step_of(64 * self.canvas.region(x, y)[0])
+                    self.correction_run(plane, y, x, run)
                     for i in range(min(32, self.canvas.width - x)):
-                        samples[x + i] += (corrections[x + i] * gain + 512) >> 10
+                        samples[x + i] += (run[i] * strength + 32) >> 6
 
     @cython.cfunc
     @cython.nogil
     def record(self, source: Canvas, journal: Journal) -> cython.void:
-        """Writes each cell's inputs, and the corrections that it needs, for the trainer."""
-        inputs = cython.declare(cython.float[320])
+        """Writes each whole cell's inputs, and the corrections that it needs, all in Q11, for the trainer."""
+        inputs = cython.declare(cython.short[18432])
         count: cython.int = self.net.layers[0].inputs
-        self.find_means()
-        for row in range(self.canvas.height // 4):
-            for column in range(self.canvas.width // 4):
-                if not journal.wants(PATCHES):
-                    return
-                self.read_patch(column, row, inputs)
-                self.describe_cell(column, row, cython.address(inputs[count]))
-                for i in range(count + CELL_FEATURES):
-                    journal.note(PATCHES, cython.cast(cython.int, inputs[i]))
-                for i in range(48):
-                    place = (4 * row + (i >> 2 & 3)) * source.stride + 4 * column + (i & 3)
-                    error: cython.int = 0
-                    if i >> 4 < self.planes:
-                        error = source.plane_at(i >> 4)[place] - self.canvas.plane_at(i >> 4)[place]
-                    journal.note(PATCHES, 4 * clamp(error, -511, 511))
+        memset(inputs, 0, cython.sizeof(inputs))
+        self.map_cells()
+        first: cython.int
+        for first in range(self.stride + 1, self.end, 64):
+            self.read_patches(first, inputs)
+            self.read_features(first, cython.address(inputs[count * BATCH]))
+            for cell in range(BATCH):
+                y, x = 4 * ((first + cell) // self.stride - 1), 4 * ((first + cell) % self.stride - 1)
+                if 0 <= x <= self.canvas.width - 4 and y <= self.canvas.height - 4 and journal.wants(PATCHES):
+                    for i in range(count + CELL_FEATURES):
+                        journal.note(PATCHES, inputs[i * BATCH + cell])
+                    for i in range(48):
+                        place = (y + (i >> 2 & 3)) * source.stride + x + (i & 3)
+                        error: cython.int = 0
+                        if i >> 4 < self.planes:
+                            error = source.plane_at(i >> 4)[place] - self.canvas.plane_at(i >> 4)[place]
+                        journal.note(PATCHES, 32 * clamp(error, -511, 511))

@@ -31,7 +31,7 @@ class Search(TileChooser):
         settings: Any,
     ) -> None:
         super().__init__(canvas, level_coder, copies, regional, source)
-        self.weight, self.shortlist = settings.weight, settings.shortlist
+        self.weight, self.shortlist, self.tile_bits = settings.weight, settings.shortlist, settings.tile_bits
         self.class_margin, self.partition_margin = int(256 * settings.class_margin), int(256 * settings.partition_margin)
         self.quantiser = Quantiser(level_coder, self.weight)
 

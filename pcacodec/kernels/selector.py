@@ -3,10 +3,10 @@
 import cython
 from cython.cimports.libc.math import sqrtf
 
-from pcacodec.kernels.analysis import Spectrum
+from pcacodec.kernels.analysis import Spectrum, to_steps
 from pcacodec.kernels.arithmetic import log2_q8
 from pcacodec.kernels.canvas import Tile
-from pcacodec.kernels.net import ACTIVATION_LIMIT, UNIT, run_net
+from pcacodec.kernels.net import UNIT, run_net
 
 #: Inputs after the low coefficients and the border.
 SELECTOR_EXTRAS = cython.declare(cython.const[cython.int], 24)
@@ -75,8 +75,8 @@ def run_selector(
     shape = tile.shape
     low, border = shape.low, shape.border
     values: cython.p_float = spectrum.values[0]
-    operand: cython.p_int = tile.operand[0]
-    scale: cython.float = cython.cast(cython.float, 1 << tile.operand_shift) / tile.step
+    operand: cython.p_short = tile.operand[0]
+    scale: cython.float = to_steps(tile, tile.operand_shift)
     low_energy: cython.float = 0
     border_energy: cython.float = 0
     for i in range(low):
@@ -102,7 +102,7 @@ def run_selector(
         features[12 + i] = context[1 + i]
         features[16 + i] = context[9 + i]
     features[20], features[21], features[22] = context[13], context[15], tile.outlook[5] // 2
-    features[23] = min(abs(tile.choice.slope) * 16, ACTIVATION_LIMIT)
+    features[23] = abs(tile.choice.slope) * 16
     run_net(cython.address(shape.selector), selection.features, selection.scores)
     for i in range(16 + shape.classes):
         selection.scores[i] += tile.outlook[i]

@@ -27,7 +27,8 @@ Position = cython.struct(
 Separable = cython.struct(
     forward=cython.p_float,  # (frequencies, side), orthonormal
     forward_transposed=cython.p_float,
-    inverse=cython.p_double,  # (frequencies, side), integers in Q14
+    inverse=cython.p_short,  # (frequencies, side), in Q15 times 2**`separable_gain`
+    inverse_transposed=cython.p_short,
 )
 
 Shape = cython.struct(
@@ -41,13 +42,13 @@ Shape = cython.struct(
     stored=cython.int,  # classes in the codebook
     classes=cython.int,  # classes on offer: for a square, each stored one and then each transposed
     scan=cython.p_short,  # (2, count): row * 32 + column of each coefficient, as stored and transposed
-    predictors=cython.p_short,  # (stored, border, low) in Q10
+    predictors=cython.p_short,  # (stored, border, low), in Q15 over 2**`predictor_gain`
     bases=cython.p_short,  # (stored, low, low) in Q14, a component to a row
     positions=cython.pointer[Position],  # (stored, count)
     empty=cython.p_short,  # (stored,) Q8 logit that a tile has no levels
     context=Net,
     # Only the encoder has these.
-    analysis=cython.p_short,  # the bases transposed
+    analysis=cython.p_short,  # the bases transposed, in Q15
     ranks=cython.p_short,  # (stored, count): the position of each coefficient
     selector=Net,
 )
@@ -81,7 +82,8 @@ class Mixture:
             separable: cython.pointer[Separable] = cython.address(self.separables[index])
             separable.forward = cython.cast(cython.p_float, start_of(source[0]))
             separable.forward_transposed = cython.cast(cython.p_float, start_of(source[1]))
-            separable.inverse = cython.cast(cython.p_double, start_of(source[2]))
+            separable.inverse = cython.cast(cython.p_short, start_of(source[2]))
+            separable.inverse_transposed = cython.cast(cython.p_short, start_of(source[3]))
         self.magnitudes = cython.cast(cython.p_ushort, start_of(levels.magnitudes))
         self.lasts = cython.cast(cython.p_ushort, start_of(levels.lasts))
         bind_net(cython.address(self.level_net), levels.net, False)

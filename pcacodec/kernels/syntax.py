@@ -6,7 +6,7 @@ slope, and then its levels. The encoder's decisions wait in arrays indexed by a 
 
 import cython
 
-from pcacodec.kernels.arithmetic import log2_q8
+from pcacodec.kernels.arithmetic import bit_length
 from pcacodec.kernels.canvas import Canvas, Cell, Choice, Tile
 from pcacodec.kernels.context import place, survey
 from pcacodec.kernels.levels import LevelCoder
@@ -261,13 +261,6 @@ class TreeCoder:
         first: cython.int = 1 << (length - 1)
         size: cython.int = first + self.coder.bits(length - 1, abs(distance) - first)
         return -size if self.coder.bits(1, distance < 0) else size
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-def bit_length(value: cython.int) -> cython.int:
-    return log2_q8(2 * value + 1) >> 8
 
 
 @cython.cfunc

@@ -1,26 +1,32 @@
 """From a tile's choice and levels to its samples: base + separable(predictor @ border + basis @ levels).
 
-The doubles here hold exact integers, all below 2**53, so every machine computes the same samples.
+Each stage works in block floating point: the tile's values share one exponent, chosen so that they fill 16 bits.
 """
 
 import cython
-from cython.cimports.libc.math import floor
-from cython.cimports.libc.string import memset
+from cython.cimports.libc.string import memcpy, memset
 
+from pcacodec.kernels.arithmetic import bit_length, clamp, rescale
 from pcacodec.kernels.canvas import PLANE_LIMIT, Canvas, Tile, log2_of
-from pcacodec.kernels.context import shrink
 from pcacodec.kernels.levels import next_state
-from pcacodec.kernels.matrices import multiply
+from pcacodec.kernels.matrices import multiply, multiply_vector
 from pcacodec.kernels.shapes import SPAN, Mixture, Position, Shape
-
-COEFFICIENT_LIMIT = cython.declare(cython.const[cython.double], 4294967296.0)
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
-def from_q14(value: cython.double) -> cython.double:
-    return floor(value * (1.0 / 16384) + 0.5)
+def separable_gain(side: cython.int) -> cython.int:
+    return (log2_of(side) - 1) // 2
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+def prediction_shift(tile: cython.pointer[Tile]) -> cython.int:
+    """From what `predict` gives to Q6."""
+    predictor_gain: cython.int = log2_of(tile.shape.width)
+    return tile.operand_shift + predictor_gain
 
 
 @cython.cfunc
@@ -85,19 +91,26 @@ def fill_base(canvas: Canvas, tile: cython.pointer[Tile], base: cython.p_int) ->
 @cython.cfunc
 @cython.nogil
 def fill_operand(tile: cython.pointer[Tile]) -> cython.void:
-    """The border less its base, small enough for the predictors. A copy has none."""
+    """The border less its base, scaled to fill 16 bits. A copy has none."""
     count, slope = tile.shape.border, tile.choice.slope
-    operand: cython.p_int = tile.operand[0]
-    for i in range(count):
-        operand[i] = tile.border[i]
+    values = cython.declare(cython.int[100])
     if is_copy(tile):
-        memset(operand, 0, 4 * count)
+        memset(values, 0, 4 * count)
     elif slope:
         for i in range(count):
-            operand[i] -= sloped(slope, tile.guide_border[i])
-    tile.operand_shift = shrink(operand, count)
+            values[i] = tile.border[i] - sloped(slope, tile.guide_border[i])
+    else:
+        memcpy(values, tile.border, 4 * count)
+    largest: cython.int = 64
+    for i in range(count):
+        largest = max(largest, abs(values[i]))
+    shift: cython.int = bit_length(largest + (largest >> 10)) - 15
+    operand: cython.p_short = tile.operand[0]
+    for i in range(count):
+        operand[i] = rescale(values[i], -shift)
+    tile.operand_shift = shift
     if tile.width == tile.height:
-        swapped: cython.p_int = tile.operand[1]
+        swapped: cython.p_short = tile.operand[1]
         half: cython.int = count // 2 - 2
         for i in range(half):
             swapped[i], swapped[half + i] = operand[half + i], operand[i]
@@ -108,74 +121,74 @@ def fill_operand(tile: cython.pointer[Tile]) -> cython.void:
 @cython.cfunc
 @cython.inline
 @cython.nogil
-def predict(tile: cython.pointer[Tile], kind: cython.int, prediction: cython.p_int) -> cython.void:
-    """A class's prediction of the low coefficients, still to be shifted left by the tile's `operand_shift`."""
+def predict(tile: cython.pointer[Tile], kind: cython.int, prediction: cython.p_short) -> cython.void:
+    """A class's prediction of the low coefficients."""
     shape: cython.pointer[Shape] = tile.shape
     predictor: cython.p_short = shape.predictors + stored_class(shape, kind) * shape.border * shape.low
-    operand: cython.p_int = tile.operand[kind >= shape.stored]
-    multiply(operand, predictor, 1, shape.border, shape.low, prediction)
-    for i in range(shape.low):
-        prediction[i] = (prediction[i] + 512) >> 10
+    multiply_vector(tile.operand[kind >= shape.stored], predictor, shape.border, shape.low, prediction)
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
-def spread_rows(
-    values: cython.p_double,
-    places: cython.p_short,
-    count: cython.int,
-    inverse: cython.p_double,
-    width: cython.int,
-    rows: cython.p_double,
-) -> cython.int:
-    """The horizontal inverse transform of sparse coefficients. Returns how many rows are in use."""
-    used: cython.int = 0
-    for i in range(count):
-        used = max(used, places[i] // SPAN + 1)
-    memset(rows, 0, 8 * used * width)
-    wave = cython.declare(cython.double[64])
-    for i in range(count):
-        row: cython.p_double = rows + (places[i] >> 5) * width
-        for x in range(width):
-            wave[x] = values[i] * inverse[(places[i] & 31) * width + x]
-        for x in range(width):
-            row[x] += wave[x]
-    for x in range(used * width):
-        rows[x] = from_q14(rows[x])
-    return used
+def add_base(
+    canvas: Canvas, tile: cython.pointer[Tile], samples: cython.p_short, exponent: cython.int, width: cython.int
+) -> cython.void:
+    """Each caller passes a constant `width`, which unrolls the loops."""
+    base = cython.declare(cython.int[4096])
+    fill_base(canvas, tile, base)
+    for i in range(width * tile.height):
+        base[i] = clamp(base[i] + rescale(samples[i], exponent), -PLANE_LIMIT, PLANE_LIMIT)
+    out: cython.p_int = canvas.plane + tile.y * canvas.stride + tile.x
+    for y in range(tile.height):
+        memcpy(out + y * canvas.stride, cython.address(base[y * width]), 4 * width)
 
 
 @cython.cfunc
-@cython.inline
 @cython.nogil
 def paint(
     mixture: Mixture,
     canvas: Canvas,
     tile: cython.pointer[Tile],
-    values: cython.p_double,
+    values: cython.p_int,
     places: cython.p_short,
     count: cython.int,
-    width: cython.int,
+    exponent: cython.int,
 ) -> cython.void:
-    """Adds the inverse transform to the base. Each caller passes a constant `width`, which unrolls the loops."""
-    rows = cython.declare(cython.double[2048])
-    sums = cython.declare(cython.double[64])
-    base = cython.declare(cython.int[4096])
-    used = spread_rows(values, places, count, mixture.separables[log2_of(width) - 2].inverse, width, rows)
-    fill_base(canvas, tile, base)
-    vertical: cython.p_double = mixture.separables[log2_of(tile.height) - 2].inverse
-    height, limit = tile.height, cython.cast(cython.double, 1 << 30)
-    for y in range(height):
-        for x in range(width):
-            sums[x] = 0
-        for v in range(used):
-            for x in range(width):
-                sums[x] += vertical[v * height + y] * rows[v * width + x]
-        out: cython.p_int = canvas.plane + (tile.y + y) * canvas.stride + tile.x
-        for x in range(width):
-            sample = base[y * width + x] + cython.cast(cython.int, min(max(from_q14(sums[x]), -limit), limit))
-            out[x] = min(max(sample, -PLANE_LIMIT), PLANE_LIMIT)
+    """Adds the inverse transform of sparse coefficients, each `value * 2**exponent` in Q6, to the base."""
+    grid_room = cython.declare(cython.short[1024])
+    rows_room = cython.declare(cython.short[2048])
+    samples_room = cython.declare(cython.short[4096])
+    grid: cython.p_short = grid_room
+    rows: cython.p_short = rows_room
+    samples: cython.p_short = samples_room
+    total: cython.int = 64
+    down: cython.int = 0
+    across: cython.int = 0
+    for i in range(count):
+        total += abs(values[i])
+        down, across = max(down, places[i] >> 5), max(across, places[i] & 31)
+    down, across = (down | 1) + 1, across + 1
+    # No sum in either pass can be larger than that of all the coefficients' sizes.
+    shift: cython.int = bit_length(total + (total >> 5)) - 15
+    memset(grid, 0, 2 * SPAN * down)
+    for i in range(count):
+        values[i] = rescale(values[i], -shift)
+    for i in range(count):
+        grid[places[i]] = values[i]
+    width, height = tile.width, tile.height
+    multiply(grid, SPAN, mixture.separables[log2_of(width) - 2].inverse, down, across, width, rows)
+    vertical: cython.p_short = mixture.separables[log2_of(height) - 2].inverse_transposed
+    multiply(vertical, min(height, SPAN), rows, height, down, width, samples)
+    exponent = min(exponent + shift - separable_gain(width) - separable_gain(height), 14)
+    if width == 4:
+        add_base(canvas, tile, samples, exponent, 4)
+    elif width == 8:
+        add_base(canvas, tile, samples, exponent, 8)
+    elif width == 16:
+        add_base(canvas, tile, samples, exponent, 16)
+    else:
+        add_base(canvas, tile, samples, exponent, width)
 
 
 @cython.cfunc
@@ -188,41 +201,45 @@ def synthesise(
     low, stored = shape.low, stored_class(shape, tile.choice.kind)
     scan: cython.p_short = shape.scan + is_transposed(tile, tile.choice.kind) * shape.count
     positions: cython.pointer[Position] = shape.positions + stored * shape.count
-    # The low coefficients, then the others that are not zero.
-    values = cython.declare(cython.double[1152])
-    places = cython.declare(cython.short[1152])
-    for j in range(low):
-        values[j], places[j] = 0, scan[j]
-    count: cython.int = low
+    prediction = cython.declare(cython.short[128])
+    predict(tile, tile.choice.kind, prediction)
+
+    # The levels that are not zero: where each stands, and its size in Q6.
+    indices = cython.declare(cython.short[1025])
+    sizes = cython.declare(cython.int[1025])
+    nonzeros: cython.int = 0
+    total: cython.longlong = 0
     state: cython.int = 0
     for i in range(tile.choice.length):
-        level: cython.int = levels[i]
-        if level:
-            halves: cython.int = 2 * level - (state & 1) * (1 if level > 0 else -1)
-            value: cython.double = halves * (tile.step >> 1)
-            coefficient: cython.int = positions[i].coefficient
-            if coefficient < low:
-                component: cython.p_short = shape.bases + (stored * low + coefficient) * low
-                for j in range(low):
-                    values[j] += value * component[j]
-            else:
-                values[count], places[count] = value, scan[coefficient]
-                count += 1
-        if trellis:
-            state = next_state(state, level)
+        magnitude: cython.int = abs(levels[i])
+        size: cython.int = max(2 * magnitude - (state & 1), 0) * (tile.step >> 1)
+        indices[nonzeros], sizes[nonzeros] = i, size
+        nonzeros += magnitude != 0
+        total += size
+        state = next_state(state, magnitude) if trellis else 0
+    exponent: cython.int = max(bit_length(total) - 16, prediction_shift(tile) - 5, 0)
 
-    prediction = cython.declare(cython.int[128])
-    predict(tile, tile.choice.kind, prediction)
-    scale: cython.double = 1 << tile.operand_shift
-    for j in range(low):
-        values[j] = min(max(from_q14(values[j]) + scale * prediction[j], -COEFFICIENT_LIMIT), COEFFICIENT_LIMIT)
-    if tile.width == 4:
-        paint(mixture, canvas, tile, values, places, count, 4)
-    elif tile.width == 8:
-        paint(mixture, canvas, tile, values, places, count, 8)
-    elif tile.width == 16:
-        paint(mixture, canvas, tile, values, places, count, 16)
-    elif tile.width == 32:
-        paint(mixture, canvas, tile, values, places, count, 32)
-    else:
-        paint(mixture, canvas, tile, values, places, count, 64)
+    # The low coefficients, then the others that are not zero.
+    values = cython.declare(cython.int[1152])
+    places = cython.declare(cython.short[1152])
+    block: cython.int
+    for block in range(0, low, 16):
+        for j in range(16):
+            values[block + j], places[block + j] = 8192, scan[block + j]
+    count: cython.int = low
+    for i in range(nonzeros):
+        value: cython.int = sizes[i] >> exponent if levels[indices[i]] > 0 else -(sizes[i] >> exponent)
+        coefficient: cython.int = positions[indices[i]].coefficient
+        if coefficient < low:
+            component: cython.p_short = shape.bases + (stored * low + coefficient) * low
+            for block in range(0, low, 16):
+                for j in range(16):
+                    values[block + j] += value * component[block + j]
+        else:
+            values[count], places[count] = value, scan[coefficient]
+            count += 1
+    shift: cython.int = max(prediction_shift(tile) - exponent, -16)
+    for block in range(0, low, 16):
+        for j in range(16):
+            values[block + j] = (values[block + j] >> 14) + rescale(prediction[block + j], shift)
+    paint(mixture, canvas, tile, values, places, count, exponent)

@@ -5,14 +5,14 @@ from cython.cimports.libc.math import log2f
 from cython.cimports.libc.string import memcpy
 
 from pcacodec.kernels.analysis import Spectrum, analyse, project
-from pcacodec.kernels.arithmetic import log2_q8, saturate
+from pcacodec.kernels.arithmetic import bit_length, log2_q8, saturate
 from pcacodec.kernels.canvas import STEP, Canvas, Choice, Tile
 from pcacodec.kernels.levels import LevelCoder
 from pcacodec.kernels.matches import Matcher
 from pcacodec.kernels.quantiser import ENDLESS, Quantiser, Trial, bits_of, logit_bits
 from pcacodec.kernels.range_coder import CERTAIN, softmax
 from pcacodec.kernels.selector import Selection, run_selector
-from pcacodec.kernels.syntax import RECALLED, TreeCoder, bit_length
+from pcacodec.kernels.syntax import RECALLED, TreeCoder
 from pcacodec.kernels.synthesis import can_copy, fill_operand, stored_class
 
 # A tile under consideration.
@@ -50,6 +50,7 @@ class TileChooser(TreeCoder):
     weight: cython.float  # lambda
     shortlist: cython.int  # the most classes to try
     class_margin: cython.int  # Q8: how far below the selector's best score a class may be, and still be tried
+    tile_bits: cython.float
     slack: cython.float  # how far past the best cost a trial carries on
     large_matcher: Matcher
     small_matcher: Matcher
@@ -167,7 +168,7 @@ class TileChooser(TreeCoder):
         for kind in range(shape.classes):
             ranking[kind] = (candidate.selection.scores[16 + kind] + (biases[16 + kind] >> 8)) * 256 + kind
             candidate.class_costs[kind] = ENDLESS
-        side_cost: cython.float = candidate.slope_cost
+        side_cost: cython.float = candidate.slope_cost + self.weight * self.tile_bits
         if self.copies:
             side_cost += self.weight * bits_of(CERTAIN - self.copy_chance(tile)[0])
         candidate.cost = ENDLESS
@@ -265,7 +266,7 @@ class TileChooser(TreeCoder):
         bits: cython.float = self.find_copy(tile, cython.address(copy), 4 * min(candidate.cost, 1e20))
         if not (copy.dx or copy.dy):
             return
-        bits += bits_of(self.copy_chance(tile)[0])
+        bits += self.tile_bits + bits_of(self.copy_chance(tile)[0])
         bare: cython.int = self.bare_copy_chances[self.canvas.index > 0][tile.shape.index // 2]
         spectrum = cython.declare(Spectrum)
         kept, cost, activity = tile.choice, candidate.cost, tile.outlook[5]
