@@ -5,6 +5,8 @@ import pytest
 from PIL import Image
 
 import pcacodec
+from pcacodec.format import container
+from pcacodec.format.header import EXACT, LAYERED
 
 GRAY = np.zeros((4, 4), np.uint8)
 
@@ -144,3 +146,12 @@ def test_a_plain_codebook_always_gives_its_own_picture(diagram, photograph, scal
     data = pcacodec.encode(array, quality=100, codebook=codebook)
     assert pcacodec.info(data).mode == "lossy"
     assert not np.array_equal(pcacodec.decode(data, codebook), array)
+
+
+def test_a_bound_is_met_by_the_smaller_of_its_two_ways(photograph):
+    array, methods = photograph[60:188, 130:258], []
+    for bound in (1, 20):
+        data = pcacodec.encode(array, max_error=bound)
+        assert np.abs(pcacodec.decode(data).astype(int) - array).max() <= bound
+        methods.append(container.lone_method(data))
+    assert methods == [EXACT, LAYERED]

@@ -20,6 +20,8 @@ from pcacodec.format.header import EXACT, LAYERED, LOSSY, PALETTE
 
 NO_MASK, SHARED_MASK, BAND_MASKS = range(3)
 
+# A lossy guide has only been seen to pay where the exact layer alone takes about one bit a sample or less.
+_GUIDE_BITS = 1.6
 _GLANCE_PIXELS = 1 << 12
 _FEW_GRAYS = 32
 _FEW_COLOURS = 256
@@ -39,6 +41,7 @@ class Coding:
     plan: Plan | None = None
     nodata: int | None = None  #: as an unsigned sample
     gains: Gains | None = None  #: for LOSSY groups
+    plan_share: float = 0  #: the bytes of the plan that each group must repay
 
 
 class Coded(NamedTuple):
@@ -74,10 +77,10 @@ def _encode_bounded(samples: np.ndarray, coding: Coding, effort: int) -> Coded:
     """The exact layer alone or, where there is a plan and that is smaller, on top of the lossy layer."""
     encode = layer("exact").encode_group
     best = Coded(EXACT, *encode(samples, coding.max_error, coding.codebook, effort))
-    if coding.plan is not None:
+    if coding.plan is not None and 8 * len(best.data) < _GUIDE_BITS * samples.size:
         _, base, guide = _encode_lossy(samples, coding, effort, 1.0)
         data, decoded = encode(samples, coding.max_error, coding.codebook, effort, guide=guide)
-        if len(data := tagged(0, base) + data) < len(best.data):
+        if len(data := tagged(0, base) + data) + coding.plan_share < len(best.data):
             return Coded(LAYERED, data, decoded)
     return best
 

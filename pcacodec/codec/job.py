@@ -20,7 +20,7 @@ from pcacodec.format.header import CODEBOOK, GAINS, NODATA, PALETTE, Header, nee
 _EXACT_SIDE, _DRAWN_SIDE = 768, 2048
 _PLAN_SAMPLES, _PLAN_PATCH = 1 << 21, 64
 # The step of the lossy picture under the exact layer, for each unit of the exact layer's own step.
-_GUIDE_STEP = 2.0
+_GUIDE_STEP = 1.15
 _GUIDE_EFFORT = 3
 #: Below this step the exact file may well be smaller than the lossy one.
 NEARLY_EXACT_STEP = 3.0
@@ -107,6 +107,8 @@ class Job:
     def _code(self, coding: Coding, side: int, tradeoff: float, palette: bool) -> Encoded:
         header = replace(self.header, max_error=coding.max_error, chunks=dict(self.header.chunks))
         header.group_width, header.group_height = grid.group_size(header.width, header.height, header.bands, side)
+        plan = b"" if coding.plan is None else coding.plan.to_bytes()
+        coding.plan_share = len(plan) / header.groups
 
         def code_one(place: grid.Place) -> tuple[int, bytes, int, int]:
             samples = unsigned(self.frames[place])
@@ -125,7 +127,8 @@ class Job:
         elif not header.alpha:
             header.codebook_id = None
             header.chunks.pop(CODEBOOK, None)
-        plan = coding.plan.to_bytes() if coding.plan is not None and needs_plan(methods) else b""
         error = sum(squares) / self.colour.size
         psnr_db = 20 * math.log10(self.peak) - 10 * math.log10(error) if error else None
-        return Encoded(container.write(header, plan, methods, groups), psnr_db, max(largest))
+        return Encoded(
+            container.write(header, plan if needs_plan(methods) else b"", methods, groups), psnr_db, max(largest)
+        )

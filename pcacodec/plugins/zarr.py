@@ -146,6 +146,8 @@ class PcaCodec(ArrayBytesCodec):
             origin, pitch = self._lattice(chunk_spec, chunk.dtype)
             chunk = ((chunk.astype(np.int32) + (self.max_error - origin)) // pitch).astype(f"u{chunk.itemsize}")
         view, shape = self._as_frames(chunk)
+        # As no-data, padding does not count towards the range that a 16-bit quality is relative to.
+        relative = self.quality is not None and chunk.itemsize == 2
         data = pcacodec.encode(
             view.reshape(shape),
             self.quality,
@@ -154,8 +156,7 @@ class PcaCodec(ArrayBytesCodec):
             self.tune,
             max_error=0 if self.quality is None else None,
             frames=len(shape) - (view.shape[-1] > 1) == 3,
-            # As no-data, padding stays exact, and does not count towards the range that quality is relative to.
-            metadata={"nodata": fill} if self.quality is not None and _is_padded(chunk, fill) else None,
+            metadata={"nodata": fill} if relative and _is_padded(chunk, fill) else None,
             max_samples=chunk.size,
         )
         return chunk_spec.prototype.buffer.from_bytes(data)
