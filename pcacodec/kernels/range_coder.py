@@ -149,15 +149,18 @@ class RangeCoder:
         i: cython.short
         unit: cython.ulonglong = self.width >> 15
         if self.decoding:
-            target: cython.short = self.target(unit, CERTAIN)
-            passed: cython.short = 0
-            for i in range(16):
-                passed += cython.cast(cython.short, starts[i] + i) <= target
-            value = passed - 1
+            # The first symbols are the likeliest, so this beats a division.
+            value = 0
+            while value < 15 and self.low >= unit * cython.cast(cython.uint, starts[value + 1] + value + 1):
+                value += 1
         start: cython.int = starts[value] + value
         self.narrow(unit, start, (starts[value + 1] + value + 1 if value < 15 else CERTAIN) - start)
+        chosen: cython.short = value
         for i in range(16):
-            starts[i] += (CERTAIN - 16 - starts[i]) >> rate if i > value else -(starts[i] >> rate)
+            room: cython.ushort = CERTAIN - 16 - starts[i]
+            raised: cython.ushort = starts[i] + (room >> rate)
+            lowered: cython.ushort = starts[i] - (starts[i] >> rate)
+            starts[i] = raised if i > chosen else lowered
         return value
 
     @cython.cfunc

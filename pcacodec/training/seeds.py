@@ -1,0 +1,35 @@
+"""The first classes of a codebook made from scratch: tiles of the originals, grouped by the direction of their edges."""
+
+import numpy as np
+
+from pcacodec.format.mixture import SPAN, Size
+from pcacodec.training.journal import Leaves
+
+
+def dct(side: int) -> np.ndarray:
+    """The orthonormal DCT-II, (frequencies, side)."""
+    waves = np.cos(np.pi * np.arange(min(side, SPAN))[:, None] * (np.arange(side) + 0.5) / side)
+    return waves / np.linalg.norm(waves, axis=1, keepdims=True)
+
+
+def by_direction(leaves: Leaves, size: Size, scan: np.ndarray, stored: int) -> np.ndarray:
+    """A class for each tile, from its structure tensor. A square class also serves transposed: its angles span half."""
+    rows, columns = size.frequencies
+    grid = np.zeros((len(leaves.kinds), SPAN * SPAN), np.float32)
+    grid[:, scan] = leaves.coefficients
+    down, across = (dct(side).astype(np.float32) for side in (size.height, size.width))
+    tiles = down.T @ grid.reshape(-1, SPAN, SPAN)[:, :rows, :columns] @ across
+    dx, dy = np.diff(tiles[:, 1:] + tiles[:, :-1], axis=2), np.diff(tiles[:, :, 1:] + tiles[:, :, :-1], axis=1)
+    gradients = (dx + 1j * dy).reshape(len(tiles), -1)
+    energies = (np.abs(gradients) ** 2).sum(axis=1) + 1e-6
+    tensors = (gradients**2).sum(axis=1) / energies
+    plain = max(1, stored // 6)
+    turns = np.angle(tensors) / (2 * np.pi)
+    if size.orientations == 2:
+        kinds = np.rint((np.clip(turns, -0.25, 0.25) + 0.25) * 2 * (stored - plain - 1)).astype(int)
+        kinds[np.abs(turns) > 0.27] = -1
+    else:
+        kinds = np.rint(turns * (stored - plain)).astype(int) % (stored - plain)
+    flat = (np.abs(tensors) < 0.3) | (energies < 0.05 * size.count)
+    kinds[flat] = stored - plain + energies[flat].argsort().argsort() * plain // max(flat.sum(), 1)
+    return kinds
