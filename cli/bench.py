@@ -1,6 +1,5 @@
 """`pcacodec bench`."""
 
-from collections import defaultdict
 from dataclasses import dataclass
 
 import click
@@ -112,12 +111,21 @@ def _emit_points(row: Row) -> None:
 
 
 def _in_bits_a_pixel(results: list[dict[str, list[Point]]], pixels: list[int]) -> dict[str, np.ndarray]:
-    """Each codec's mean (bpp, PSNR) at each setting. One that could not code every image is left out."""
-    curves = defaultdict(list)
-    for result, count in zip(results, pixels, strict=True):
-        for codec, curve in result.items():
-            curves[codec].append([(8 * point.size_bytes / count, point.psnr_db) for point in curve])
-    return {codec: np.mean(rows, axis=0) for codec, rows in curves.items() if len(rows) == len(results)}
+    """Each codec's mean (bpp, PSNR) at each setting. A codec that could not hold every image is left out.
+
+    So are images that came out exact, while there are others: one of them would make the mean infinite.
+    """
+    codecs = [codec for codec in results[0] if all(codec in result for result in results)]
+    each = [
+        {
+            codec: np.array([(8 * point.size_bytes / count, point.psnr_db) for point in result[codec]])
+            for codec in codecs
+        }
+        for result, count in zip(results, pixels, strict=True)
+    ]
+    if len(each[0][bench.OURS]) > 1:
+        each = [curves for curves in each if all(np.isfinite(rows).all() for rows in curves.values())] or each
+    return {codec: np.mean([curves[codec] for curves in each], axis=0) for codec in codecs}
 
 
 def _report(standings: list[bench.Standing], count: int, max_error: int | None, as_json: bool) -> None:

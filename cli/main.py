@@ -1,5 +1,6 @@
 """The entry point. A command's module, and numpy with it, is imported only when that command runs."""
 
+import gc
 import os
 import signal
 import sys
@@ -99,4 +100,5 @@ def main() -> NoReturn:
     if status == INTERRUPTED and os.name == "posix":  # A shell's loop stops only for a command that dies of it.
         signal.signal(signal.SIGINT, signal.SIG_DFL)
         signal.raise_signal(signal.SIGINT)
+    gc.freeze()  # Spares the interpreter a last search for garbage, which takes longer than coding a thumbnail.
     sys.exit(status)

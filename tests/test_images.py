@@ -37,7 +37,8 @@ def round_trip(cli):
 
 
 @pytest.mark.parametrize("kind", ["PNG", "JPEG", "TIFF", "WEBP", "AVIF", "BMP", "GIF", "PPM", "JPEG2000", "TGA", "QOI"])
-def test_formats_are_told_by_content_and_refused_when_cut(tmp_path, kind):
+def test_formats_are_told_by_content_and_refused_when_cut(tmp_path, monkeypatch, kind):
+    monkeypatch.setattr("pcacodec.images.pillow.STRIP_PIXELS", 700)
     save(path := tmp_path / "misnamed.png", format=kind)
     with Image.open(path) as image:
         assert np.array_equal(pcacodec.imread(path), image.convert("RGB"))

@@ -88,7 +88,8 @@ def _choose(
     def size(choice: tuple[Values, Settings]) -> float:
         return len(choice[0].fields) + len(_encode(models, *choice, part, part_guide)[0]) * samples.size / part.size
 
-    rest, span = _REST_BY_EFFORT[effort - 1], 3 if bands <= 3 else 5
+    # A bound leaves fewer bits, so what learning saves is a larger share of them.
+    rest, span = max(_REST_BY_EFFORT[effort - 1] - 2 * bool(max_error), 0), 3 if bands <= 3 else 5
     choices = [
         (values, Settings(values.top, values.bound(max_error), guide is not None, True, rest, span))
         for values in (dense_values(samples), sparse_values(samples, max_error))

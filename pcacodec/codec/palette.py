@@ -8,7 +8,7 @@ from pcacodec.format.fields import damaged, read_varint, varint
 MAX_COLOURS = 1 << 16
 _REACH = 3  # of the kernel's neighbourhood
 # Past this many colours the exact layer is the smaller.
-_WORTHWHILE_COLOURS = 1 << 16
+_WORTHWHILE_COLOURS = 1 << 14
 # A flag costs under two bytes; a pixel takes at most 25 flags and a sample of the list 32.
 _PIXEL_BYTES, _LISTED_BYTES = 50, 64
 

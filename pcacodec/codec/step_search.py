@@ -8,7 +8,7 @@ there, each further pass is a fresh draw, aimed by the mean of those before.
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -18,17 +18,22 @@ from pcacodec.codec.layers import Plan
 from pcacodec.codec.quality import FINEST_STEP
 from pcacodec.codec.samples import scattered_patches, type_maximum
 
+Level = TypeVar("Level", float, np.ndarray)
+
 # The search gives up after coding this many samples, but within these numbers of passes.
 _PATIENCE, _MIN_PASSES, _MAX_PASSES = 1 << 23, 12, 60
 _PATCH, _MIN_PATCHES, _MAX_PATCHES, _REHEARSED_SHARE = 128, 2, 16, 6
 _MAX_STRIDE = 2.5  # octaves of the step in one move
 _FINEST_OCTAVE = math.log2(FINEST_STEP)
-_RAGGEDNESS = 12  # A file of n bytes lies about this / sqrt(n) windows off the smooth curve.
+_RAGGEDNESS = 20  # A file of n bytes lies about this / sqrt(n) windows off the smooth curve.
 _SLOPE_ERROR = 0.1
 _EXACT_LEVEL = 30  # above the goal: it stands in for the infinite PSNR of a pass that came out exact
-_LAMBDA_POWER = 5  # Lambda moves the level about a fifth as much as the step does.
-_SKEWS = sorted(np.arange(-32, 33) / 128, key=abs)  # in octaves
-_RAGGED_BYTES = 4000  # A smaller file that misses is worth drawing afresh, at a step not yet tried.
+_LAMBDA_POWER = 4.5  # The step moves the level about this many times as much as lambda does.
+_NARROW = 0.03  # Steps that are fewer octaves apart may differ by chance alone.
+# A pass shuns the steps of this many earlier ones for each window of noise, so that it is a fresh draw.
+_SHUNNED = 7
+_SKEWS = sorted(np.arange(-24, 25) / 128, key=abs)  # in octaves
+_DITHER = 0.001  # The aim wanders by this many more octaves at each pass, in case the curve has a gap.
 
 
 class Goal(NamedTuple):
@@ -41,43 +46,55 @@ class Goal(NamedTuple):
     expected: np.ndarray  #: the forecast for the whole picture
     seams: float  #: what the seams between a rehearsal's patches add to its level
 
-    def in_windows(self, level: np.ndarray) -> np.ndarray:
+    def in_windows(self, level: Level) -> Level:
         """How many widths of the window a level is above its middle."""
         return (level - self.low) / (self.high - self.low) - 0.5
+
+    def expected_at(self, octave: float) -> float:
+        return self.in_windows(float(np.interp(octave, OCTAVES, self.expected)))
 
     def octave_for(self, expected: float) -> float:
         """Where the forecast is this many windows above the goal."""
         return float(np.interp(-expected, -self.in_windows(self.expected), OCTAVES))
 
 
-class Misses(NamedTuple):
-    """The passes so far. All but `octaves`, the log2 of their steps, are in windows."""
+class Miss(NamedTuple):
+    """A pass outside the window."""
 
-    octaves: np.ndarray
-    expected: np.ndarray
-    real: np.ndarray
-    noise: np.ndarray
+    octave: float  #: log2 of the step that was wanted
+    step: float  #: the step that was stored
+    expected: float  #: by the forecast, in windows above the goal
+    real: float  #: likewise
+    noise: float  #: in windows
 
 
-def _gain(misses: Misses) -> float:
+def _gain(misses: list[Miss]) -> float:
     """How far the level moves for a move of its forecast, from the last pass and the nearest one clear of its noise."""
-    expected, real = misses.expected - misses.expected[-1], misses.real - misses.real[-1]
-    distances = np.where(np.abs(expected) > 2 + 10 * misses.noise[-1], np.abs(expected), np.inf)
-    nearest = distances.argmin()
-    return min(max(real[nearest] / expected[nearest], 0.1), 4) if distances[nearest] < np.inf else 1
+    last = misses[-1]
+    moves = [(miss.expected - last.expected, miss.real - last.real) for miss in misses]
+    clear = [move for move in moves if abs(move[0]) > 2 + 10 * last.noise]
+    expected, real = min(clear, key=lambda move: abs(move[0]), default=(1, 1))
+    return min(max(real / expected, 0.1), 4)
 
 
-def _next_octave(misses: Misses, goal: Goal) -> float:
+def _next_octave(misses: list[Miss], goal: Goal) -> float:
     """Follows the forecast from each pass, trusting the near ones most, but stays between those that clearly missed."""
-    weights = 1 / (misses.noise**2 + (_SLOPE_ERROR * misses.real) ** 2)
-    octave = goal.octave_for(weights @ (misses.expected - misses.real / _gain(misses)) / weights.sum())
-    octave = min(max(octave, misses.octaves[-1] - _MAX_STRIDE), misses.octaves[-1] + _MAX_STRIDE)
-    clear = np.abs(misses.real) > 3 * misses.noise
-    finer = misses.octaves.max(where=clear & (misses.real > 0), initial=-np.inf)
-    coarser = misses.octaves.min(where=clear & (misses.real < 0), initial=np.inf)
-    if finer < octave < coarser:
-        return float(octave)
-    return float(finer + 1 if coarser == np.inf else coarser - 1 if finer == -np.inf else (finer + coarser) / 2)
+    gain, last = _gain(misses), misses[-1].octave
+    weights = [1 / (miss.noise**2 + (_SLOPE_ERROR * miss.real) ** 2) for miss in misses]
+    aim = sum(weight * (miss.expected - miss.real / gain) for weight, miss in zip(weights, misses, strict=True))
+    octave = min(max(goal.octave_for(aim / sum(weights)), last - _MAX_STRIDE), last + _MAX_STRIDE)
+    finer = max((miss.octave for miss in misses if miss.real > 3 * miss.noise), default=-math.inf)
+    coarser = min((miss.octave for miss in misses if miss.real < -3 * miss.noise), default=math.inf)
+    if finer < octave < coarser or coarser - finer < _NARROW:
+        return octave + _DITHER * max(len(misses) - 3, 0) * math.sin(2.4 * len(misses))
+    return finer + 1 if coarser == math.inf else coarser - 1 if finer == -math.inf else (finer + coarser) / 2
+
+
+def _fresh_plan(plan: Plan, octave: float, misses: list[Miss]) -> Plan:
+    """The plan at the nearest step that no recent pass has used."""
+    shunned = {miss.step for miss in misses[::-1][: int(_SHUNNED * misses[-1].noise)]} if misses else ()
+    plans = (plan.with_step(2 ** (octave + skew)) for skew in _SKEWS)
+    return next((near for near in plans if near.step not in shunned), None) or plan.with_step(2**octave)
 
 
 def _pass(job: Job, plan: Plan, octave: float) -> Encoded:
@@ -110,20 +127,15 @@ def flattest(job: Job) -> Encoded:
 
 def search(job: Job, goal: Goal) -> list[Encoded]:
     """The file that meets the goal, or else those that came nearest from either side."""
-    rows: list[tuple[float, float, float]] = []
+    misses: list[Miss] = []
     nearest: dict[bool, Encoded] = {}
-    tried: set[float] = set()
     flat = _flat_octave(job)
     plan = job.plan(2 ** min(max(goal.octave_for(0), _FINEST_OCTAVE), flat))
     goal = _rehearsed(job, plan, goal)
-    octave = goal.octave_for(0)
-    for count in range(min(max(_PATIENCE // job.frames.size, _MIN_PASSES), _MAX_PASSES)):
-        octave = min(max(octave, _FINEST_OCTAVE), flat)
-        plans = (plan.with_step(2 ** (octave + skew)) for skew in _SKEWS)
-        plan = next((near for near in plans if near.step not in tried), None) or plan.with_step(2**octave)
+    while len(misses) < min(max(_PATIENCE // job.frames.size, _MIN_PASSES), _MAX_PASSES):
+        octave = min(max(_next_octave(misses, goal) if misses else goal.octave_for(0), _FINEST_OCTAVE), flat)
+        plan = _fresh_plan(plan, octave, misses)
         encoded = _pass(job, plan, octave)
-        if len(encoded.data) < _RAGGED_BYTES or count > 2:
-            tried.add(plan.step)
         level = goal.level(encoded)
         if goal.low <= level <= goal.high:
             return [encoded]
@@ -132,9 +144,6 @@ def search(job: Job, goal: Goal) -> list[Encoded]:
             nearest[above] = encoded
         if octave == (flat if above else _FINEST_OCTAVE):
             break
-        rows.append((octave, min(level, goal.high + _EXACT_LEVEL), len(encoded.data)))
-        octaves, levels, sizes = np.array(rows).T
-        expected = goal.in_windows(np.interp(octaves, OCTAVES, goal.expected))
-        misses = Misses(octaves, expected, goal.in_windows(levels), _RAGGEDNESS / np.sqrt(sizes))
-        octave = _next_octave(misses, goal)
+        real, noise = goal.in_windows(min(level, goal.high + _EXACT_LEVEL)), _RAGGEDNESS / len(encoded.data) ** 0.5
+        misses.append(Miss(octave, plan.step, goal.expected_at(octave), real, noise))
     return list(nearest.values())

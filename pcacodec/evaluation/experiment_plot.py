@@ -18,7 +18,7 @@ def _caption(name: str, coded: Coded | None) -> str:
 def plot_experiment(pictures: Mapping[str, np.ndarray], runs: Sequence[Run]) -> Figure:
     """A row for each picture: the original, and for each tile size APEX beside the default codec."""
     columns = 1 + 2 * len(TILES)
-    figure = Figure(figsize=(3.2 * columns, 3.6 * len(pictures)), dpi=150, layout="constrained")
+    figure = Figure(figsize=(3.2 * columns, 3.8 * len(pictures)), dpi=150, layout="constrained")
     for row, (name, original) in zip(
         figure.subplots(len(pictures), columns, squeeze=False), pictures.items(), strict=True
     ):

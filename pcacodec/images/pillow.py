@@ -20,6 +20,7 @@ from pcacodec.images.reading import Reading
 NOT_DECODED = {"BUFR", "EPS", "GRIB", "HDF5", "MPEG", "WMF", "PCA"}
 CONVERSIONS = {"1": "L", "PA": "RGBA", "RGBX": "RGB", "YCbCr": "RGB", "HSV": "RGB"}
 COLOURS = {"CMYK": "cmyk", "LAB": "lab"}
+STRIP_PIXELS = 1 << 20
 TIMED = ("GIF", "WEBP", "AVIF", "FLI")
 
 
@@ -153,7 +154,7 @@ def _read_frames(image: Image.Image, count: int, metadata: dict[str, Any], readi
         if index:
             image.seek(index)
             reading.check_size(count, image.height, image.width, len(image.getbands()))
-        frames.append(np.atleast_3d(np.array(image if image.mode == mode else image.convert(mode))))
+        frames.append(_samples(image, mode))
         durations.append(image.info.get("duration", 0))
     if len({frame.shape for frame in frames}) > 1:
         raise InputError("its frames differ in size, and one .pca holds frames of one size")
@@ -168,6 +169,19 @@ def _read_frames(image: Image.Image, count: int, metadata: dict[str, Any], readi
     if source_mode == "1":
         metadata["bits"] = 1
     return Picture.of_stack(stack, alpha, metadata=metadata, labels=source_mode in ("1", "P") or image.format == "GIF")
+
+
+def _samples(image: Image.Image, mode: str) -> np.ndarray:
+    """(height, width, bands), in strips: converting a whole image takes two more copies of it."""
+    image.load()  # An icon learns its size here.
+    rows, samples = max(1, STRIP_PIXELS // image.width), None
+    for top in range(0, image.height, rows):
+        part = image.crop((0, top, image.width, min(top + rows, image.height)))
+        strip = np.atleast_3d(np.asarray(part if part.mode == mode else part.convert(mode)))
+        samples = np.empty((image.height, *strip.shape[1:]), strip.dtype) if samples is None else samples
+        samples[top : top + rows] = strip
+    assert samples is not None
+    return samples
 
 
 def _plays(image: Image.Image) -> int:

@@ -42,8 +42,7 @@ from pcacodec.kernels.exact_planes import (
 from pcacodec.kernels.range_coder import RangeCoder
 
 YOUTH = cython.declare(cython.const[cython.int], 64)  # batches
-RATE = cython.declare(cython.const[cython.int], 3072)
-LIMIT = cython.declare(cython.const[cython.int], 384)  # on the gradient: one odd batch must not undo the rest
+LIMIT = cython.declare(cython.const[cython.int], 512)  # on the gradient: one odd batch must not undo the rest
 
 
 @cython.final
@@ -212,7 +211,7 @@ class PlaneCoder:
         elif not self.batches & ((1 << self.rest) - 1):
             refit(self.fit, self.span, 1)
         if self.learning:
-            learn(self.net, RATE, LIMIT)
+            learn(self.net, 3072 if self.rest else 1280, LIMIT)
         self.filled, self.batches = 0, self.batches + 1
         self.learning = self.batches < YOUTH or not self.batches & ((1 << 2 * self.rest) - 1)
 

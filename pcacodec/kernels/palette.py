@@ -35,7 +35,7 @@ class IndexCoder:
     hashes: cython.uint[4]  # of the nearest 2, 4, 10 and 24 neighbours
     seen: Slot[4]  # what followed them last time
     history: cython.int  # how many offers the last two pixels refused
-    flat: cython.ushort[256]
+    flat: cython.int[256]  # by index, the chance in Q30 that a flat area goes on
 
     def __init__(self, coder: RangeCoder, colours: ndarray, pixels: cython.int) -> None:
         """Codes the uint16 (count, bands) `colours`."""
@@ -45,7 +45,7 @@ class IndexCoder:
         self.slots = cython.cast(cython.pointer[Slot], start_of(self.memory[0]))
         bind_model(cython.address(self.model), start_of(self.memory[1]), bits)
         for i in range(256):
-            self.flat[i] = CERTAIN - 512
+            self.flat[i] = (CERTAIN - 64) << 15
         samples: cython.p_ushort = cython.cast(cython.p_ushort, start_of(colours))
         bands: cython.int = colours.shape[1]
         with cython.nogil:
@@ -66,12 +66,20 @@ class IndexCoder:
                     west: cython.int = cell[-1]
                     level = level + 1 if cell[2 - pitch] == west and cell[2 - 2 * pitch] == west else 0
                     flat: cython.bint = level >= 5
-                    if flat and self.coder.adaptive_flag(self.flat + (west & 255), 6, cell[0] == west):
+                    if flat and self.goes_on(self.flat + (west & 255), cell[0] == west):
                         cell[0] = west
                     else:
                         cell[0] = self.pixel(cell, flat)
                         level = level if cell[0] == west else 0
                 row += pitch
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    def goes_on(self, chance: cython.p_int, same: cython.bint) -> cython.bint:
+        same = self.coder.flag(clamp(chance[0] >> 15, 1, CERTAIN - 1), same)
+        chance[0] += ((same << 30) - chance[0]) >> 8
+        return same
 
     @cython.cfunc
     @cython.nogil

@@ -5,10 +5,8 @@ import cython
 from pcacodec.kernels.arithmetic import clamp, decay_q16
 from pcacodec.kernels.range_coder import CERTAIN, RangeCoder
 
-Weight = cython.struct(logit=cython.short, uses=cython.short)  # the logit is in base 2 and Q10
-
 Model = cython.struct(
-    weights=cython.pointer[Weight],
+    weights=cython.p_int,  # each is 64 times a logit, in base 2 and Q20, plus its count of uses
     shift=cython.int,  # from a context to its weight
     rates=cython.int[64],  # by uses: a new weight learns fastest
 )
@@ -16,7 +14,7 @@ Model = cython.struct(
 
 @cython.cfunc
 def bind_model(model: cython.pointer[Model], weights: cython.p_void, bits: cython.int) -> cython.void:
-    model.weights, model.shift = cython.cast(cython.pointer[Weight], weights), 32 - bits
+    model.weights, model.shift = cython.cast(cython.p_int, weights), 32 - bits
     for uses in range(64):
         model.rates[uses] = 64 + 4096 // (uses + 6)
 
@@ -43,14 +41,14 @@ def decide(
 ) -> cython.bint:
     logit: cython.int = 0
     for i in range(count):
-        logit += model.weights[contexts[i] >> model.shift].logit
-    odds: cython.int = decay_q16(min(abs(logit) >> 2, 4095))
+        logit += model.weights[contexts[i] >> model.shift] >> 6
+    odds: cython.int = decay_q16(min(abs(logit) >> 12, 4095))
     unlikely: cython.int = max((odds << 14) // (CERTAIN + (odds >> 1)), 1)
     chance: cython.int = unlikely if logit < 0 else CERTAIN - unlikely
     value = coder.flag(chance, value)
     error: cython.int = CERTAIN * value - chance
     for i in range(count):
-        weight: cython.pointer[Weight] = model.weights + (contexts[i] >> model.shift)
-        weight.logit = clamp(weight.logit + ((error * model.rates[weight.uses] + 16384) >> 15), -16384, 16384)
-        weight.uses = min(weight.uses + 1, 63)
+        weight: cython.p_int = model.weights + (contexts[i] >> model.shift)
+        uses: cython.int = weight[0] & 63
+        weight[0] = clamp((weight[0] >> 6) + (error * model.rates[uses] >> 5), -(1 << 24), 1 << 24) * 64 + min(uses + 1, 63)
     return value

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from pcacodec.errors import UsageError
 from pcacodec.format.model import Model
 from pcacodec.methods.learning import check_count, check_options, divergence_refused, finish, learn
-from pcacodec.methods.linalg import TINY, orthonormal, outer
+from pcacodec.methods.linalg import TINY, dots, orthonormal, outer
 from pcacodec.methods.loop import Neurons, spanned
 from pcacodec.methods.registry import Method, find
 
@@ -28,6 +28,8 @@ class NeuralPCA:
     >>> NeuralPCA("apex", n_components=2).fit(x).transform(x).shape
     (500, 2)
     """
+
+    _net: Neurons | None
 
     def __init__(
         self,
@@ -77,7 +79,7 @@ class NeuralPCA:
             for at in range(0, len(x) if net.w.size else 0, batch):
                 net.present(method.rule, x[at : at + batch], max(1 / (1 + (seen + at) / SETTLING), 0.01))
             basis = finish(method, spanned(net.w, minor), covariance)
-        return self._adopt(Model.of_basis(basis, self.mean_[None]), np.vecdot(basis, self._scatter @ basis, axis=0))
+        return self._adopt(Model.of_basis(basis, self.mean_[None]), dots(basis, self._scatter @ basis))
 
     def transform(self, X: ArrayLike) -> np.ndarray:
         """The coefficients of each sample: (n_samples, n_components)."""
@@ -111,7 +113,7 @@ class NeuralPCA:
 
     def __sklearn_tags__(self) -> Any:
         """Only scikit-learn calls this, so the import costs no dependency."""
-        from sklearn.utils import Tags, TargetTags, TransformerTags
+        from sklearn.utils import Tags, TargetTags, TransformerTags  # type: ignore[import-untyped]
 
         return Tags(estimator_type=None, target_tags=TargetTags(required=False), transformer_tags=TransformerTags())
 
@@ -129,7 +131,7 @@ class NeuralPCA:
     def _begin(self, features: int) -> None:
         self.n_features_in_, self.n_samples_seen_ = features, 0
         self.mean_, self._scatter = np.zeros(features), np.zeros((features, features))
-        self._net: Neurons | None = None
+        self._net = None
 
     def _absorb(self, x: np.ndarray) -> None:
         """Updates the running mean and scatter."""

@@ -59,7 +59,7 @@ def invariant_norm(net: Neurons, x: np.ndarray) -> None:
 def linsker(net: Neurons, x: np.ndarray) -> None:
     """w = clip(w + h y x), which ends at sign patterns"""
     if not net.seen:
-        net.w *= 1e-9  # small weights turn toward the eigenvectors before they reach the bounds
+        net.w *= 1e-4  # small weights turn toward the eigenvectors before they reach the bounds
     yx, _, h = one_unit(net, x)
     bound = len(net.w) ** -0.5
     net.w = np.clip(net.w + h * yx, -bound, bound)

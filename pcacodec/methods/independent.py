@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from pcacodec.format.model import Model
-from pcacodec.methods.linalg import TINY, by_variance, lengths, orthonormal, outer, polar, power, top
+from pcacodec.methods.linalg import TINY, by_variance, dots, lengths, orthonormal, outer, polar, power, top
 from pcacodec.methods.loop import Neurons, Rule, check_finite
 from pcacodec.methods.registry import ITERATIVE, ONLINE, Family
 from pcacodec.methods.task import Task
@@ -32,7 +32,7 @@ def fast_ica(task: Task, x: np.ndarray) -> np.ndarray:
         for _ in task.iterations(200):
             g = np.tanh(q @ r)
             before, r = r, polar(outer(q, g) - r * (1 - power(g)))
-            if np.abs(np.vecdot(r, before, axis=0)).min() > 1 - 1e-9:
+            if np.abs(dots(r, before)).min() > 1 - 1e-9:
                 break
         return r
 

@@ -136,7 +136,8 @@ def learn(
     variance = float(np.sum(samples.var(axis=0)))
     if variance <= TINY**2 * np.vdot(mean, mean).real:
         raise TrainingError("nothing to learn: all the samples are the same")
-    scale, curve = math.sqrt(variance), []
+    scale = math.sqrt(variance)
+    curve: list[tuple[float, float]] = []
 
     def watch(share: float, state: Callable[[], np.ndarray | float]) -> None:
         now = state()

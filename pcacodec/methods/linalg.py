@@ -11,14 +11,19 @@ def outer(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return a.T @ b.conj() / len(a)
 
 
+def dots(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """The real part of a_i'b_i for each column."""
+    return np.vecdot(a.T, b.T).real
+
+
 def power(a: np.ndarray) -> np.ndarray:
     """E[a_i^2] for each column."""
-    return np.vecdot(a, a, axis=0).real / len(a)
+    return dots(a, a) / len(a)
 
 
 def lengths(w: np.ndarray) -> np.ndarray:
     """|w_i| for each column."""
-    return np.sqrt(np.vecdot(w, w, axis=0).real)
+    return np.sqrt(dots(w, w))
 
 
 def top(matrix: np.ndarray, count: int) -> np.ndarray:
@@ -51,7 +56,7 @@ def inverse_root(matrix: np.ndarray) -> np.ndarray:
 
 def by_variance(w: np.ndarray, covariance: np.ndarray) -> np.ndarray:
     """The columns, by falling variance."""
-    return w[:, np.argsort(-np.vecdot(w, covariance @ w, axis=0).real, kind="stable")]
+    return w[:, np.argsort(-dots(w, covariance @ w), kind="stable")]
 
 
 def principal_within(q: np.ndarray, covariance: np.ndarray) -> np.ndarray:

@@ -45,7 +45,8 @@ def descend(
     known = x[:, :0] if known is None else known
     adam = Adam(encoder.layers + [layer for decoder, _ in decoders for layer in decoder.layers])
     for block, s in task.blocks(state, presentations, presentations // 128):
-        code, slope, gradients = np.hstack([known[block], encoder.forward(x[block])]), np.float32(0), []
+        code, slope = np.hstack([known[block], encoder.forward(x[block])]), np.float32(0)
+        gradients: list[np.ndarray] = []
         for decoder, targets in decoders:
             own, at_code = decoder.backward((decoder.forward(code) - targets[block]) / len(block), to_inputs=True)
             slope, gradients = slope + at_code, gradients + own

@@ -33,6 +33,7 @@ class Method:
     options: tuple[str, ...] = ()
     needs: Literal["labels", "border", "chroma", "planes"] | None = None  # beyond the tiles of one plane
     damped: bool = False  # whether to shrink the dominant direction first; see `learning.damp`
+    pixelwise: bool = False  # its cost is on single pixels: on DCT coefficients it would take whole ones for outliers
     rule: Rule | None = None
 
     @property

@@ -45,7 +45,7 @@ def robust_variance_symmetric(net: Neurons, x: np.ndarray) -> None:
     net.w += net.global_step(x) * outer(x - y @ net.w.T, g(net, y, 1))
 
 
-@family.rule("robust-error", SOURCE, "ordered")
+@family.rule("robust-error", SOURCE, "ordered", pixelwise=True)
 def robust_error(net: Neurons, x: np.ndarray) -> None:
     """w_i += h ((w_i'g(e_i)) x + y_i g(e_i))"""
     y = net.outputs(x)
@@ -54,7 +54,7 @@ def robust_error(net: Neurons, x: np.ndarray) -> None:
     net.w += net.global_step(x) * (outer(x, along) + gated(y, errors))
 
 
-@family.rule("robust-error-symmetric", SOURCE, "subspace")
+@family.rule("robust-error-symmetric", SOURCE, "subspace", pixelwise=True)
 def robust_error_symmetric(net: Neurons, x: np.ndarray) -> None:
     """w_i += h ((w_i'g(e)) x + y_i g(e))"""
     y = net.outputs(x)
@@ -94,7 +94,10 @@ def nonlinear_symmetric(net: Neurons, x: np.ndarray) -> None:
 def xu_yuille(net: Neurons, x: np.ndarray) -> None:
     """The rule of gha, with a step that vanishes where |e|^2 passes 0.3"""
     y = net.outputs(x)
-    trust = 1 / (1 + np.exp(4 * (lengths((x - y @ net.w.T).T) ** 2 / (0.3 * net.unit**2) - 1)))
+    squares = lengths((x - y @ net.w.T).T) ** 2
+    # Where most errors are large, as in a picture of low contrast, they are texture and no outliers.
+    usual = np.sort(squares)[len(x) // 2] if len(x) >= 16 else 0
+    trust = 1 / (1 + np.exp(4 * (squares / max(0.3 * net.unit**2, 100 * usual) - 1)))
     net.w += net.global_step(x) * net.hierarchical(x, y, trust[:, None] * y)
 
 

@@ -21,7 +21,7 @@ def check_solver(name: str) -> Method:
 
 def _condensed(x: np.ndarray) -> np.ndarray:
     """At most m rows with the same mean products. A linear rule takes them as it would one block of all the samples."""
-    triangle = np.linalg.qr(x, mode="r")
+    triangle = np.asarray(np.linalg.qr(x, mode="r"))
     return triangle * math.sqrt(len(triangle) / len(x))
 
 

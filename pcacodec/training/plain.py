@@ -109,7 +109,7 @@ class Recipe:
         self, name: str, stacks: Stacks, progress: Callable[[int, int], None] | None
     ) -> tuple[dict[str, np.ndarray], Learned]:
         """The arrays of one transform."""
-        depth, dct = stacks.windows.shape[1], self.domain == "dct"
+        depth, dct = stacks.windows.shape[1], self.domain == "dct" and not self.method.pixelwise
         paired = depth == 2 and self.method.needs == "chroma"
         planes = 1 if paired else depth
         forward = dct_layers(self.tile) if dct else ()
@@ -184,7 +184,7 @@ def train_plain(
     batch: int | None = None,
     learning_rate: float | None = None,
     labels: Sequence[Hashable] | None = None,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Callable[[int, int], object] | None = None,
 ) -> Trained:
     """Learns `components` coefficients for each plane of a tile. The tile is 8 by default, and `components` its side.
 
