@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pcacodec.errors import CodebookError
-from pcacodec.format.model import Layer, in_units
+from pcacodec.format.model import MAX_MEANS, Layer, in_units
 
 #: Values are gray levels of 8-bit samples in Q12. A tanh takes Q18 and gives Q20.
 UNIT, INTO_TANH, FROM_TANH = 1 << 12, 1 << 18, 1 << 20
@@ -65,7 +65,8 @@ def records(chain: np.ndarray, name: str, classes: int, size: int) -> Iterator[R
         blocks = size // (inputs * stride) if inputs * stride else 1
         shaped = stride and blocks and blocks * inputs * stride == size and stride <= max(size, 1)
         size = blocks * outputs * stride
-        if not shaped or size > MAX_VALUES or sets not in (1, classes) or shift > MAX_SHIFT or max(biased, curved) > 1:
+        fits = size <= MAX_VALUES and classes * size <= MAX_MEANS
+        if not shaped or not fits or sets not in (1, classes) or shift > MAX_SHIFT or max(biased, curved) > 1:
             raise refusal
         middle = _FIELDS + sets * outputs * inputs
         end = middle + biased * sets * size

@@ -6,7 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-#: The most values in the means of all the classes together.
+#: An encoder tries every class, so there are few, unless they are bare prototypes with no coefficients.
+MAX_CLASSES, MAX_PROTOTYPES = 256, 1 << 16
+#: The most values in the means of all the classes together, at any layer.
 MAX_MEANS = 1 << 22
 
 

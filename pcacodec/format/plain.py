@@ -11,7 +11,7 @@ from pcacodec.format import chain
 from pcacodec.format.chain import UNIT, VALUE_LIMIT, WEIGHT_LIMIT, fixed, within
 from pcacodec.format.codebook import Codebook
 from pcacodec.format.limits import MAX_BANDS
-from pcacodec.format.model import MAX_MEANS, Layer, Model
+from pcacodec.format.model import MAX_CLASSES, MAX_PROTOTYPES, Layer, Model
 
 MIN_TILE, MAX_TILE = 2, 32
 #: In a tile, over all the planes that it spans. Its border then has at most 3,840 values, which a chain can take.
@@ -35,7 +35,8 @@ class Transform:
         self.depth, self.classes, self.width, self.coded = codebook.array(f"{name}/head", np.int32, (4,)).tolist()
         self.slots = codebook.array(f"{name}/slots", np.int32, (None,))
         samples = self.depth * tile**2
-        _require(0 < samples <= MAX_SAMPLES and 0 < self.classes * samples <= MAX_MEANS, f"{name}/head")
+        _require(0 < samples <= MAX_SAMPLES, f"{name}/head")
+        _require(0 < self.classes <= (MAX_CLASSES if self.width else MAX_PROTOTYPES), f"{name}/head")
         _require(0 <= self.coded <= len(self.slots) <= self.width <= samples, f"{name}/head")
         _require(within(self.slots, 0, self.width - 1), f"{name}/slots")
         self.prediction, prediction = self._chain(

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from pcacodec.errors import UsageError
-from pcacodec.format.model import MAX_MEANS, Model
+from pcacodec.format.model import MAX_MEANS, MAX_PROTOTYPES, Model
 from pcacodec.methods.independent import fast_ica
 from pcacodec.methods.linalg import orthonormal, outer, principal_within, squared_distances, top
 from pcacodec.methods.loop import Neurons, check_finite
@@ -109,9 +109,8 @@ def neural_gas(task: Task) -> Model:
 @Family("nonlinear").method("som", "Kohonen 1982", "nonlinear", *ONLINE)
 def som(task: Task) -> Model:
     """A grid of 2^M by 2^M prototypes; the nearest one and its neighbours move toward x"""
-    side = 2**task.components
-    if side * side * task.size > MAX_MEANS:
-        most = (MAX_MEANS // task.size).bit_length() - 1 >> 1
+    side, most = 2**task.components, int(math.log2(min(MAX_PROTOTYPES, MAX_MEANS // task.size))) // 2
+    if task.components > most:
         raise UsageError(f"method som makes a grid of 2^M by 2^M: at this tile size, components must be at most {most}")
     prototypes, line = drawn(task, side * side).astype(np.float32), np.arange(side, dtype=np.float32)
 
