@@ -15,7 +15,7 @@ from pcacodec.format.fields import damaged
 STORED = 3  # in place of a kind of values: the samples follow as they are
 
 _SAMPLE_BYTES = 6  # A sample costs at most 15 bits for a wrong candidate and 25 for its bin.
-_REST_BY_EFFORT = (3, 3, 2, 2, 2, 1, 0, 0, 0)
+_REST_BY_EFFORT = (6, 5, 4, 3, 2, 1, 0, 0, 0)
 # Trials run on patches that make up one part in _TRIAL_SHARE of a group.
 _TRIAL_SIDE, _TRIAL_SHARE = 64, 12
 _MATCHING_GAIN = 0.002  # The matcher adds a sixth to the time, so it has to save this much.
@@ -80,7 +80,7 @@ def _choose(
     models: Models, samples: np.ndarray, guide: np.ndarray | None, max_error: int, effort: int
 ) -> tuple[Values, Settings]:
     """Settles by trial what the stream leaves to the encoder."""
-    height, width, bands = samples.shape
+    height, width, _ = samples.shape
     part, part_guide = samples, guide
     if effort < _THOROUGH_EFFORT:
         part, part_guide = _patches(samples), None if guide is None else _patches(guide)
@@ -89,15 +89,13 @@ def _choose(
         return len(choice[0].fields) + len(_encode(models, *choice, part, part_guide)[0]) * samples.size / part.size
 
     # A bound leaves fewer bits, so what learning saves is a larger share of them.
-    rest, span = max(_REST_BY_EFFORT[effort - 1] - 2 * bool(max_error), 0), 3 if bands <= 3 else 5
+    rest = max(_REST_BY_EFFORT[effort - 1] - 2 * bool(max_error), 0)
     choices = [
-        (values, Settings(values.top, values.bound(max_error), guide is not None, True, rest, span))
+        (values, Settings(values.top, values.bound(max_error), guide is not None, True, rest))
         for values in (dense_values(samples), sparse_values(samples, max_error))
         if values is not None
     ]
     values, settings = min(choices, key=size) if len(choices) > 1 else choices[0]
-    if effort >= _THOROUGH_EFFORT:
-        return min(((values, settings._replace(span=span)) for span in (2, 4, 6)), key=size)
     if height * width >= _TRIAL_SHARE * _TRIAL_SIDE**2 and not _is_flat(samples):
         unmatched = values, settings._replace(matching=False)
         if effort == 1 or size((values, settings)) > size(unmatched) * (1 - _MATCHING_GAIN):
@@ -118,7 +116,7 @@ def encode_group(
     if settings.max_error:
         decoded = np.empty_like(samples)
         values.restore(planes, decoded)
-    flags = values.kind | settings.matching << 2 | settings.rest << 3 | (settings.span - 2) << 5
+    flags = values.kind | settings.matching << 2 | settings.rest << 3
     return bytes([flags]) + values.fields + stream, decoded
 
 
@@ -132,13 +130,12 @@ def decode_group(
         return
     try:
         flags = data[0]
-        if flags & 3 == STORED:
-            raise damaged("a stored group has the wrong size or flags")
+        if flags & 3 == STORED or flags >> 6:
+            raise damaged("an exact group has the wrong size or flags")
         values = read_values(flags & 3, data[1:], type_maximum(out))
     except IndexError:
         raise damaged("a group ends early") from None
-    matching, rest, span = bool(flags & 4), flags >> 3 & 3, (flags >> 5) + 2
-    settings = Settings(values.top, values.bound(max_error), guide is not None, matching, rest, span)
+    settings = Settings(values.top, values.bound(max_error), guide is not None, bool(flags & 4), flags >> 3)
     planes = np.zeros((bands, height, width), np.uint16)
     coder = kernels.load("exact").RangeCoder(data[1 + len(values.fields) :], True)
     _code(coder, read_models(codebook), values, settings, planes, guide)

@@ -38,8 +38,7 @@ class Settings(NamedTuple):
     max_error: int
     guided: bool
     matching: bool
-    rest: int  #: 0 to 3: the filter learns from one batch in 2**rest, and the net from one in 4**rest
-    span: int  #: 2 to 9: the filter remembers about 2**span batches
+    rest: int  #: 0 to 7: the net learns from one batch in 2**rest, and the filter from four times as many
 
 
 def model_for(band: int, guided: bool) -> int:

@@ -5,7 +5,6 @@ distribution. All three learn as they go.
 """
 
 import cython
-from cython.cimports.libc.string import memset
 from numpy import ndarray
 
 from pcacodec.kernels.arithmetic import clamp
@@ -14,7 +13,7 @@ from pcacodec.kernels.exact_filter import TAPS, Filter, apply_filter, refit, res
 from pcacodec.kernels.exact_inputs import MISSED, OPEN, SETTLED, Front, sense
 from pcacodec.kernels.exact_lessons import Lesson, aligned_zeros
 from pcacodec.kernels.exact_match import SURE, Matcher, Slot, hash_clues, propose, remember, reset_matcher
-from pcacodec.kernels.exact_net import BATCH, INPUTS, OUTPUTS, Learner, evaluate, learn, load_weights
+from pcacodec.kernels.exact_net import BATCH, INPUTS, OUTPUTS, Learner, evaluate, ignore, learn, load_weights
 from pcacodec.kernels.exact_odds import (
     Curves,
     Edge,
@@ -41,8 +40,9 @@ from pcacodec.kernels.exact_planes import (
 )
 from pcacodec.kernels.range_coder import RangeCoder
 
-YOUTH = cython.declare(cython.const[cython.int], 64)  # batches
-LIMIT = cython.declare(cython.const[cython.int], 512)  # on the gradient: one odd batch must not undo the rest
+YOUTH = cython.declare(cython.const[cython.int], 256)  # batches
+RATE = cython.declare(cython.const[cython.int], 1280)
+LIMIT = cython.declare(cython.const[cython.int], 1024)  # on the gradient: one odd batch must not undo the rest
 
 
 @cython.final
@@ -58,13 +58,12 @@ class PlaneCoder:
     matcher: Matcher
     front: Front
     net: cython.pointer[Learner]
-    fit: cython.pointer[Filter]
+    linear: cython.pointer[Filter]
     probes: cython.p_schar
     top: cython.int
     max_error: cython.int
     guided: cython.bint
     rest: cython.int
-    span: cython.int
     learning: cython.bint  # from this batch
     filled: cython.int  # samples in the batch
     batches: cython.int  # since the model was chosen
@@ -74,13 +73,13 @@ class PlaneCoder:
     def __init__(self, coder: RangeCoder, curve: ndarray, size: tuple, count: cython.int, settings: object) -> None:
         self.coder, self.memory = coder, [curve]
         self.top, self.max_error, self.guided = settings.top, settings.max_error, settings.guided
-        self.rest, self.span = settings.rest, settings.span
+        self.rest = settings.rest
         self.odds.curve = cython.cast(cython.p_int, start_of(curve))
         set_range(cython.address(self.odds), self.top, 2 * self.max_error + 1)
         cells: cython.Py_ssize_t = lay_out(cython.address(self.planes), size[0], size[1], count)
         self.planes.cells = cython.cast(cython.p_int, aligned_zeros(4 * cells, self.memory))
         self.net = cython.cast(cython.pointer[Learner], aligned_zeros(cython.sizeof(Learner), self.memory))
-        self.fit = cython.cast(cython.pointer[Filter], aligned_zeros(cython.sizeof(Filter), self.memory))
+        self.linear = cython.cast(cython.pointer[Filter], aligned_zeros(cython.sizeof(Filter), self.memory))
         if settings.matching:
             bits: cython.int = clamp((size[0] * size[1]).bit_length(), 12, 20)
             self.matcher.shift = 32 - bits
@@ -90,7 +89,7 @@ class PlaneCoder:
         """Starts afresh from a model, whose arrays the caller keeps alive."""
         self.probes = cython.cast(cython.p_schar, start_of(probes))
         load_weights(self.net, cython.cast(cython.p_short, start_of(weights)))
-        reset_filter(self.fit, cython.cast(cython.p_short, start_of(prior)))
+        reset_filter(self.linear, cython.cast(cython.p_short, start_of(prior)))
         reset_matcher(cython.address(self.matcher))
         self.filled = self.batches = 0
         self.learning = True
@@ -100,7 +99,8 @@ class PlaneCoder:
         self.lessons, self.recorded = cython.cast(cython.pointer[Lesson], start_of(lessons)), 0
 
     def moments(self) -> list:
-        return [[self.fit.moments[i][j] for j in range(32)] for i in range(32)]
+        """Those of the steady fit, from which training makes a prior."""
+        return [[self.linear.steady.moments[i][j] for j in range(32)] for i in range(32)]
 
     def code(self, plane: ndarray, known: cython.bint) -> None:
         """Codes uint16 samples and leaves the decoded ones in their place. A known plane, a guide, is only read."""
@@ -179,9 +179,9 @@ class PlaneCoder:
         doubts = cython.declare(cython.int[16])
         front: cython.pointer[Front] = cython.address(self.front)
         planes: cython.pointer[Planes] = cython.address(self.planes)
-        read_probes(planes, front.cells, 0, TAPS, self.fit.taps[0])
+        read_probes(planes, front.cells, 0, TAPS, self.linear.taps[0])
         read_probes(planes, front.cells, TAPS, 1, front.bases)
-        apply_filter(self.fit, front.predictions)
+        apply_filter(self.linear, front.predictions, front.disputes)
         for lane in range(LANES):
             front.predictions[lane] = clamp(front.bases[lane] + front.predictions[lane], 0, self.top * 16)
         for lane in range(front.first, front.end):
@@ -189,15 +189,16 @@ class PlaneCoder:
         sense(planes, front, self.top, self.odds.step, self.batches, self.net.inputs + self.filled)
         evaluate(self.net, self.filled, LANES)
         shape(cython.address(self.curves), self.net.outputs + self.filled, front.predictions, front.spreads)
-        memset(self.net.errors + OUTPUTS * self.filled, 0, 2 * OUTPUTS * LANES)
         for lane in range(LANES):
-            doubts[lane] = 0
-            if front.states[lane] != SETTLED:
+            if front.states[lane] == SETTLED:
+                doubts[lane] = 0
+                ignore(self.net, self.filled + lane)
+            else:
                 self.code_lane(lane)
                 front.residuals[lane] = front.values[lane] * 16 - front.predictions[lane]
                 doubts[lane] = front.spreads[lane] + (abs(front.residuals[lane]) >> 2)
-            self.fit.taps[TAPS][lane] = front.values[lane] * 16 - front.bases[lane]
-        weigh_taps(self.fit, self.filled, doubts)
+            self.linear.taps[TAPS][lane] = front.values[lane] * 16 - front.bases[lane]
+        weigh_taps(self.linear, self.filled, doubts)
         self.filled += LANES
         if self.filled == BATCH:
             self.end_batch()
@@ -207,13 +208,13 @@ class PlaneCoder:
     def end_batch(self) -> cython.void:
         """Learning takes half the time, so once a model has settled in, it skips batches."""
         if self.batches < YOUTH:
-            refit(self.fit, self.span, 3)
-        elif not self.batches & ((1 << self.rest) - 1):
-            refit(self.fit, self.span, 1)
+            refit(self.linear, 3)
+        elif not self.batches & (((1 << self.rest) - 1) >> 2):
+            refit(self.linear, not self.batches & 3)
         if self.learning:
-            learn(self.net, 3072 if self.rest else 1280, LIMIT)
+            learn(self.net, RATE, LIMIT)
         self.filled, self.batches = 0, self.batches + 1
-        self.learning = self.batches < YOUTH or not self.batches & ((1 << 2 * self.rest) - 1)
+        self.learning = self.batches < YOUTH or not self.batches & ((1 << self.rest) - 1)
 
     @cython.cfunc
     @cython.inline

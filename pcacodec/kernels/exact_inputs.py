@@ -12,6 +12,7 @@ Front = cython.struct(
     residuals=Lanes,  # from here on in Q4
     bases=Lanes,
     predictions=Lanes,
+    disputes=Lanes,  # between the filter's two fits
     spreads=Lanes,
     states=Lanes,
     cells=cython.p_int,
@@ -91,6 +92,6 @@ def sense(
         inputs[46 * BATCH + i] = phase(x)
         inputs[47 * BATCH + i] = phase(y)
         inputs[48 * BATCH + i] = 1024 * (front.states[i] == MISSED)
-        inputs[49 * BATCH + i] = 1024 * (step > 1)
+        inputs[49 * BATCH + i] = clamp(4 * front.disputes[i], -limits[i], limits[i]) * gains[i] >> 17
         inputs[50 * BATCH + i] = age
         inputs[51 * BATCH + i] = 1024

@@ -109,6 +109,15 @@ def evaluate(net: cython.pointer[Learner], start: cython.int, count: cython.int)
 @cython.cfunc
 @cython.inline
 @cython.nogil
+def ignore(net: cython.pointer[Learner], sample: cython.int) -> cython.void:
+    """Keeps a sample of the batch out of the gradient."""
+    for output in range(5):
+        net.errors[sample * OUTPUTS + output] = net.outputs[output * BATCH + sample] = 0
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
 def gate(errors: cython.p_short, activations: cython.p_short) -> cython.void:
     """Carries a batch's errors back through the rectifier."""
     for i in range(BATCH * UNITS):

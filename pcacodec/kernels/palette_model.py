@@ -50,5 +50,7 @@ def decide(
     for i in range(count):
         weight: cython.p_int = model.weights + (contexts[i] >> model.shift)
         uses: cython.int = weight[0] & 63
-        weight[0] = clamp((weight[0] >> 6) + (error * model.rates[uses] >> 5), -(1 << 24), 1 << 24) * 64 + min(uses + 1, 63)
+        weight[0] = clamp((weight[0] >> 6) + (error * model.rates[uses] >> 5), -(1 << 24), 1 << 24) * 64 + min(
+            uses + 1, 63
+        )
     return value

@@ -27,7 +27,7 @@ _UNIT = 1 << 13  # of weights and priors
 _BATCH = 64
 _GRADIENT_LIMIT = 2048  # Looser than the coder's, whose bias would add up over a long run.
 _OWN_SAMPLES = 5_000_000
-_FEWEST_LESSONS, _MOST_LESSONS = 5_000, 1_500_000  # for each model
+_FEWEST_LESSONS, _MOST_LESSONS = 5_000, 3_000_000  # for each model
 
 
 class _Round(NamedTuple):
@@ -36,7 +36,7 @@ class _Round(NamedTuple):
     rate: int  #: at the start; it falls to nothing
 
 
-_ROUGH, _FULL, _REFINING = _Round(10_000, 3, 5000), _Round(4_000, 12, 5000), _Round(40_000, 4, 3000)
+_ROUGH, _FULL, _REFINING = _Round(10_000, 3, 5000), _Round(8_000, 24, 5000), _Round(40_000, 4, 3000)
 
 
 def _untrained(rng: np.random.Generator) -> Models:
@@ -57,7 +57,7 @@ def _observe(
     for samples in crops:
         values, mode = dense_values(samples), rng.random()
         bound = values.bound(0 if mode < 0.6 else int(2 ** rng.uniform(0, 4)))
-        settings = Settings(values.top, bound, guided=mode > 0.8, matching=rng.random() < 0.6, rest=1, span=3)
+        settings = Settings(values.top, bound, guided=mode > 0.8, matching=rng.random() < 0.6, rest=0)
         planes, guides = values.planes(samples), None
         if settings.guided:
             guides = values.planes(made_up_guide(samples, (2 * bound + 1) * rng.uniform(0.7, 1.5)))
