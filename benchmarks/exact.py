@@ -56,7 +56,9 @@ def main(mode, paths, most, rounds, effort, codebook):
     columns = "Bytes", TITLES[name], "Size", "Worst picture", "Encode / its encode", "Decode / our encode"
     stopwatch.heading("Pictures", "Bound", *columns)
     pcacodec.decode(pcacodec.encode(np.arange(4096, dtype=np.uint16).reshape(64, 64), max_error=1))  # start-up
-    for path in [file for path in paths for file in pictures(path, most)] if mode == "drawn" else paths:
+    if mode == "drawn":
+        paths = [file for path in paths for file in pictures(path, most)]
+    for path in paths:
         arrays = [pcacodec.imread(file) for file in pictures(path, most)]
         if mode == "bounded":
             arrays = [np.asarray(Image.fromarray(array).convert("L")) for array in arrays]

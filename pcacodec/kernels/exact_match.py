@@ -1,4 +1,4 @@
-"""The exact layer's matcher, for flat areas, repeats and sparse colours: what followed the same neighbours last time."""
+"""The exact layer's matcher, for flat areas, repeats and sparse colours: what followed these neighbours last time."""
 
 import cython
 

@@ -1,4 +1,4 @@
-"""The distribution of a sample, two logistic curves and a spike on the matcher's candidate, and how a bin is coded with it."""
+"""A sample's distribution, two logistic curves and a spike on the matcher's candidate, and coding a bin with it."""
 
 import cython
 
