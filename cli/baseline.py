@@ -25,8 +25,7 @@ class Baseline:
             content = json.loads(Path(path).read_bytes(), object_pairs_hook=_without_repeats, parse_float=_number)
             if not isinstance(content, dict) or content.pop("version", None) != VERSION:
                 raise ValueError(f'it does not say "version": {VERSION}')
-            options = {name: value for name, value in content["options"].items() if value is not None}
-            baseline = cls(options, content["codebook"], content["images"])
+            baseline = cls(dict(content["options"]), content["codebook"], content["images"])
             baseline._check()
         except json.JSONDecodeError as error:
             raise InputError(f"{path} is not a baseline: it is not JSON ({error})") from None
@@ -38,6 +37,8 @@ class Baseline:
 
     def _check(self) -> None:
         options = dict(self.options)
+        if nulls := [name for name, value in options.items() if value is None]:
+            raise ValueError(f"its {nulls[0]} is null")
         options.pop("embed_codebook", None)
         if options.pop("metadata", "default") not in metadata.CHOICES:
             raise ValueError(f"metadata must be one of {', '.join(metadata.CHOICES)}")

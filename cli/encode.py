@@ -3,6 +3,7 @@
 import os
 import sys
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,8 @@ import click
 import pcacodec
 from pcacodec import images
 from pcacodec.errors import InputError, UsageError
+from pcacodec.evaluation.verification import broken_by_header, broken_promise
+from pcacodec.format.container import MAGIC
 from pcacodec.images import atomic, metadata, reading
 
 from . import options, report
@@ -35,6 +38,7 @@ class Encoder:
         if reading.has_suffix(target, reading.IMAGE_SUFFIXES):
             raise UsageError(f"the output is a .pca file, and should not be named {target}")
         if exists and not self.verify:
+            self._check_existing(target, task)
             return {"output": target, "skipped": True}
         source, source_bytes = task.read(**self.settings.reading(task))
         picture, choices, dropped = self.settings.prepare(source)
@@ -55,6 +59,15 @@ class Encoder:
             **({"verified": True} if self.verify else {}),
         }
 
+    def _check_existing(self, target: str, task: Task) -> None:
+        """A power cut can leave a file short, and an earlier run may have had another aim."""
+        with Path(task.path(target)).open("rb") as file:
+            if not MAGIC.startswith(start := file.read(len(MAGIC))):
+                return
+            fault = broken_by_header(start + file.read(), self.settings.choices, self.settings.max_samples)
+        if fault:
+            raise InputError(f"the existing {target} is not what was asked for: {fault}")
+
     def _codebook_of(self, data: bytes) -> str:
         # A file that needs no codebook names none, whichever was offered.
         needed = self.settings.codebook and pcacodec.info(data, max_samples=self.settings.max_samples).codebook_id
@@ -74,8 +87,6 @@ class Encoder:
                 self._verify(file.read(), picture, promises, task, "the output")
 
     def _verify(self, data: bytes, picture: images.Picture, promises: dict[str, Any], task: Task, what: str) -> None:
-        from pcacodec.evaluation.verification import broken_promise
-
         if fault := broken_promise(data, picture, promises, **self.settings.reading(task)):
             raise InputError(f"{what} fails verification: {fault}")
 
@@ -114,29 +125,34 @@ def command(
     inputs = Inputs(paths, recursive, images.is_image, "image")
     outputs = Outputs(inputs, output, [".pca"], force, skip_existing, as_json, scheduler, [codebook_path])
     batch = Batch(Encoder(settings, force, verify), outputs.tasks(), len(inputs), "Encoding", jobs, as_json, scheduler)
-    tally, table = Tally(), []
-    losses: Counter[str] = Counter()
-    for row in batch:
-        if tally.add(row):
-            losses.update(row["dropped"])
-            losses["grew"] += row["bytes"] > row["source_bytes"]
-        if as_json:
+    tally, losses = Tally(), Counter[str]()
+    rows = _counted(batch, tally, losses)
+    if as_json:
+        for row in rows:
             report.emit(row)
-        elif "skipped" not in row and len(inputs) > _TABLE_ROWS:
-            report.show("{} -> {}: {} bytes, {} bpp, {} against raw, {} against source, {}".format(*_cells(row)))
-        elif "skipped" not in row:
-            table.append(_cells(row))
-    if table:
+    elif len(inputs) > _TABLE_ROWS:
+        for cells in _cells(rows):
+            report.show("{} -> {}: {} bytes, {} bpp, {} against raw, {} against source, {}".format(*cells))
+    else:
         columns = "Input", "Output", "Bytes", "bpp", "Raw ratio", "Source ratio", "PSNR"
-        report.table(columns, table, (0, 1), sys.stderr if outputs.output == STREAM else None)
+        report.table(columns, _cells(rows), (0, 1), sys.stderr if outputs.output == STREAM else None)
     _remark(losses, inputs.is_one_file)
     tally.close("Encoded", inputs, batch.failures)
     return int(batch.failures > 0)
 
 
-def _cells(row: Row) -> list[str]:
-    sizes = f"{row['bytes']:,}", f"{row['bpp']:.3f}", f"{row['ratio']:.1f}:1", f"{row['source_ratio']:.2f}:1"
-    return [row["input"], row["output"], *sizes, report.decibels(row["psnr_db"])]
+def _counted(batch: Batch, tally: Tally, losses: Counter[str]) -> Iterator[Row]:
+    for row in batch:
+        if tally.add(row):
+            losses.update(row["dropped"])
+            losses["grew"] += row["bytes"] > row["source_bytes"]
+        yield row
+
+
+def _cells(rows: Iterator[Row]) -> Iterator[list[str]]:
+    for row in (row for row in rows if "skipped" not in row):
+        sizes = f"{row['bytes']:,}", f"{row['bpp']:.3f}", f"{row['ratio']:.1f}:1", f"{row['source_ratio']:.2f}:1"
+        yield [row["input"], row["output"], *sizes, report.decibels(row["psnr_db"])]
 
 
 def _remark(losses: Counter[str], is_one_file: bool) -> None:

@@ -1,13 +1,13 @@
 """Options that several commands share."""
 
 import math
-import os
 from collections.abc import Callable
 from typing import Any
 
 import click
 
 import pcacodec
+from pcacodec.codec.grid import cores
 
 from .report import naming
 
@@ -49,7 +49,7 @@ def command(*examples: str) -> Callable[[Callable[..., int | None]], click.Comma
         made = click.command(epilog="\b\nExamples:\n" + "\n".join(f"  {line}" for line in examples))(function)
         jobs_help = "Use at most N threads, BLAS included.  [default: all cores]"
         made.params += [
-            click.Option(["-j", "--jobs"], type=COUNT, default=_cores, metavar="N", help=jobs_help),
+            click.Option(["-j", "--jobs"], type=COUNT, default=cores, metavar="N", help=jobs_help),
             click.Option(["--json", "as_json"], is_flag=True, help="Print one JSON object a line, and nothing else."),
         ]
         return made
@@ -57,16 +57,11 @@ def command(*examples: str) -> Callable[[Callable[..., int | None]], click.Comma
     return decorate
 
 
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def blas_threads(jobs: int) -> Any:
     """A context in which BLAS has this many threads. Otherwise it has one."""
-    import numpy  # noqa: F401  (only a library that is loaded can be set)
     from threadpoolctl import threadpool_limits
 
-    return threadpool_limits(min(jobs, _cores()))
+    return threadpool_limits(min(jobs, cores()))
 
 
 def load_codebook(path: str | None) -> "pcacodec.Codebook | None":

@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from typing import TYPE_CHECKING, Any, TextIO
 
 from pcacodec.errors import Error
@@ -93,6 +94,9 @@ def table(
     columns: Sequence[str], rows: Iterable[Sequence[object]], left: Collection[int] = (0,), file: TextIO | None = None
 ) -> None:
     """A table whose columns are right-aligned, but for those in `left`. Only a terminal makes cells wrap."""
+    # With the first row in hand, a batch's workers are busy while rich loads.
+    if (first := next(rows := iter(rows), None)) is None:
+        return
     from rich import box
     from rich.console import Console
     from rich.table import Table
@@ -100,7 +104,7 @@ def table(
     layout = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for index, name in enumerate(columns):
         layout.add_column(name, justify="left" if index in left else "right", overflow="fold")
-    for row in rows:
+    for row in chain([first], rows):
         layout.add_row(*map(printable, row))
     width = None if (file or sys.stdout).isatty() else 10_000
     Console(file=file, width=width, markup=False, emoji=False, highlight=False).print(layout)

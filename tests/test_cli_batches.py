@@ -61,13 +61,26 @@ def test_skip_existing_resumes_and_verify_checks_what_it_skips(cli):
     save("b.png", 1)
     cli("encode a.png")
     before = Path("a.pca").read_bytes()
-    result = cli("encode . --lossless --skip-existing --json")
+    result = cli("encode . --psnr 50 --skip-existing --json")
     assert (result.status, [row.get("skipped") for row in result.rows]) == (0, [True, None])
-    result = cli("encode . --lossless --skip-existing --verify --json")
+    result = cli("encode . --psnr 50 --skip-existing --verify --json")
     assert result.status == 1
     assert "the existing" in result.rows[0]["error"]
     assert result.rows[1]["verified"]
     assert Path("a.pca").read_bytes() == before
+
+
+def test_skip_existing_does_not_vouch_for_a_damaged_file_or_another_aim(cli):
+    data = pcacodec.encode(save("a.png"))
+    for content, aim, cause in [
+        (data, "--lossless", "it is lossy"),
+        (data, "--max-bytes 50", f"{len(data):,} bytes"),
+        (data[:-1], "", "truncated"),
+        (b"", "", "empty"),
+    ]:
+        Path("a.pca").write_bytes(content)
+        assert cli(f"encode a.png --skip-existing {aim}").refused(1, "the existing a.pca", cause)
+        assert Path("a.pca").read_bytes() == content
 
 
 @posix

@@ -58,6 +58,8 @@ def test_check_records_nothing_doubtful(cli, baseline):
     assert cli("check in --baseline other.json --update").refused(1, "not a baseline")
     Path("twice.json").write_text(json.dumps(baseline).replace("b.png", "a.png"))
     assert cli("check in --baseline twice.json").refused(1, "a.png twice")
+    Path("null.json").write_text(json.dumps(baseline | {"options": {"quality": None}}))
+    assert cli("check in --baseline null.json").refused(1, "quality is null")
     Path("in/b.png").write_bytes(b"")
     assert cli("check in --baseline base.json --update").status == 1
     assert json.loads(Path("base.json").read_text()) == baseline

@@ -191,6 +191,24 @@ def test_pgm_is_not_rescaled(round_trip, data):
     assert Path(round_trip("a.pgm", decoding="--format pgm")).read_bytes() == b"P5\n3 1\n4095\n\0\0\0\x11\x0f\xff"
 
 
+@pytest.mark.parametrize("bits", [10, 12])
+def test_deep_colour_keeps_its_white_level(round_trip, bits):
+    array = noise(8, 9, 3, dtype=np.uint16) >> 16 - bits
+    Path("a.ppm").write_bytes(b"P6 9 8 %d\n" % (2**bits - 1) + array.astype(">u2").tobytes())
+    with tifffile.TiffFile(round_trip("a.ppm")) as tiff:
+        assert np.array_equal(tiff.asarray(), array)
+        assert tiff.pages.first.bitspersample == bits
+
+
+def test_hdr_avif_becomes_a_png_that_says_so(round_trip):
+    data = imagecodecs.avif_encode(patch().astype(np.uint16) * 4, bitspersample=10, speed=10, numthreads=1)
+    start = data.index(b"colrnclx") + 8
+    Path("a.avif").write_bytes(data := data[:start] + bytes([0, 9, 0, 16]) + data[start + 4 :])
+    result = Path(round_trip("a.avif")).read_bytes()
+    assert b"cICP\x09\x10\x00\x01" in result
+    assert np.array_equal(imagecodecs.png_decode(result) >> 6, imagecodecs.avif_decode(data))
+
+
 def test_a_phone_picture_is_one_frame_and_the_report_names_the_rest(cli):
     save("a.jpg", format="MPO", save_all=True, append_images=[Image.new("RGB", (8, 8))])
     assert "previews" in cli("encode a.jpg").err

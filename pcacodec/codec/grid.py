@@ -51,7 +51,8 @@ def places(header: Header) -> list[Place]:
     ]
 
 
-def _cores() -> int:
+def cores() -> int:
+    """How many this process may run on."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
@@ -66,7 +67,7 @@ def _collect(results: Iterable[R], total: int, progress: Progress) -> list[R]:
 
 def run(job: Callable[[T], R], items: Sequence[T], threads: int | None, progress: Progress) -> list[R]:
     """The results of `job` in order. No thread outlives the call, so a process may fork between calls."""
-    workers = 1 if len(items) == 1 else min(len(items), threads or _cores())
+    workers = 1 if len(items) == 1 else min(len(items), threads or cores())
     if workers == 1:
         return _collect(map(job, items), len(items), progress)
     from concurrent.futures import ThreadPoolExecutor  # It pulls in logging, which a thumbnail need not wait for.

@@ -7,15 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pcacodec.codec.samples import SIGN
+from pcacodec.codec.samples import SIGN, check_type
 from pcacodec.errors import InputError, UsageError
 from pcacodec.format import limits, metadata
 from pcacodec.format.header import METADATA, Header
-
-
-def check_type(dtype: np.dtype) -> None:
-    if (dtype.kind, dtype.itemsize) not in (("u", 1), ("u", 2), ("i", 2)):
-        raise InputError(f"{dtype.name} samples are not supported, only uint8, uint16 and int16")
 
 
 def _as_array(picture: ArrayLike) -> np.ndarray:

@@ -2,7 +2,14 @@
 
 import numpy as np
 
+from pcacodec.errors import InputError
+
 SIGN = 0x8000
+
+
+def check_type(dtype: np.dtype) -> None:
+    if (dtype.kind, dtype.itemsize) not in (("u", 1), ("u", 2), ("i", 2)):
+        raise InputError(f"{dtype.name} samples are not supported, only uint8, uint16 and int16")
 
 
 def unsigned(samples: np.ndarray) -> np.ndarray:

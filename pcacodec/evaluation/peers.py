@@ -59,7 +59,7 @@ def _avif_decode(data: bytes) -> np.ndarray:
         return _pillow_decode(data)
 
 
-def _jpeg2000_encode(samples: np.ndarray, psnr_db: float) -> Any:
+def _jpeg2000_encode(samples: np.ndarray, psnr_db: Any) -> Any:
     """A bare code stream; a PSNR of 0 is lossless."""
     return imagecodecs.jpeg2k_encode(
         samples, psnr_db, codecformat="j2k", reversible=not psnr_db, planar=False, numthreads=1

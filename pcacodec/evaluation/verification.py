@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+import pcacodec
 from pcacodec.errors import Error
 from pcacodec.evaluation.metrics import errors
 from pcacodec.images import pca
@@ -35,10 +36,23 @@ def broken_promise(data: bytes, original: Picture, promises: Mapping[str, Any], 
         return f"a sample is off by {largest}"
     if psnr_db < promises.get("psnr", -math.inf):
         return f"its PSNR is {psnr_db:.2f} dB"
-    if len(data) > promises.get("max_bytes", math.inf) or 8 * len(data) / original.pixels > promises.get(
-        "bpp", math.inf
-    ):
-        return f"it has {len(data):,} bytes"
+    return _over_budget(len(data), original.pixels, promises)
+
+
+def broken_by_header(data: bytes, promises: Mapping[str, Any], max_samples: int | None) -> str | None:
+    """As much of `broken_promise` as needs no original and no decoding."""
+    try:
+        header = pcacodec.info(data, max_samples=max_samples)
+    except Error as error:
+        return str(error)
+    if (math.inf if header.max_error is None else header.max_error) > promises.get("max_error", math.inf):
+        return "it is lossy" if header.max_error is None else f"its samples may be off by {header.max_error}"
+    return _over_budget(len(data), header.frames * header.height * header.width, promises)
+
+
+def _over_budget(size_bytes: int, pixels: int, promises: Mapping[str, Any]) -> str | None:
+    if size_bytes > promises.get("max_bytes", math.inf) or 8 * size_bytes / pixels > promises.get("bpp", math.inf):
+        return f"it has {size_bytes:,} bytes"
     return None
 
 

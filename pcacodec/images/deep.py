@@ -8,8 +8,9 @@ import imagecodecs
 import numpy as np
 from PIL import Image
 
+from pcacodec.codec.samples import check_type
 from pcacodec.errors import InputError
-from pcacodec.images.picture import Picture, check_type
+from pcacodec.images.picture import Picture
 
 PLAIN_COLOUR = {(primaries, transfer) for primaries in (1, 2) for transfer in (2, 13)}  # sRGB, or unstated
 
@@ -29,7 +30,10 @@ def _avif(image: Image.Image, data: bytes, metadata: dict[str, Any]) -> Picture 
     flags = boxes[boxes.index(b"av1C") + 6]
     if not flags & 0x40:  # high_bitdepth
         return None
-    return _picture(imagecodecs.avif_decode(data, numthreads=1), image, 12 if flags & 0x20 else 10, metadata)
+    array, bits = imagecodecs.avif_decode(data, numthreads=1), 12 if flags & 0x20 else 10
+    if "cicp" in metadata:  # Only PNG can say what HDR samples mean, and its white is 65535.
+        array, bits = array << 16 - bits | array >> 2 * bits - 16, 16
+    return _picture(array, image, bits, metadata)
 
 
 def _jpeg2000(image: Image.Image, data: bytes, metadata: dict[str, Any]) -> Picture | None:

@@ -5,9 +5,10 @@ from typing import BinaryIO
 import numpy as np
 from numpy.lib import format as npy
 
+from pcacodec.codec.samples import check_type
 from pcacodec.errors import InputError
 from pcacodec.format.limits import MAX_BANDS
-from pcacodec.images.picture import Picture, check_type
+from pcacodec.images.picture import Picture
 from pcacodec.images.reading import Reading
 
 

@@ -84,8 +84,3 @@ def of_indices(indices: np.ndarray, metadata: dict[str, Any], **rest: Any) -> Pi
     if not palettes.is_reversible(indices, metadata):
         return picture
     return replace(picture.in_colour(), metadata=metadata)
-
-
-def check_type(dtype: np.dtype) -> None:
-    if dtype.name not in ("uint8", "uint16", "int16"):
-        raise InputError(f"{dtype.name} samples are not supported, only uint8, uint16 and int16")

@@ -9,11 +9,12 @@ from typing import Any, BinaryIO
 import numpy as np
 from PIL import Image, ImageFile
 
+from pcacodec.codec.samples import check_type
 from pcacodec.errors import InputError
 from pcacodec.images import deep, gif
 from pcacodec.images.metadata import resolution
 from pcacodec.images.orientation import upright
-from pcacodec.images.picture import Picture, check_type, of_indices
+from pcacodec.images.picture import Picture, of_indices
 from pcacodec.images.reading import Reading
 
 # Formats that Pillow only identifies, or hands to another program.
@@ -120,16 +121,17 @@ def _metadata(image: Any) -> dict[str, Any]:
 
 def _resolution(image: Any) -> dict[str, Any]:
     info = image.info
+    across, down = info.get("jfif_density", (1, 1))
     if info.get("jfif_unit") in (1, 2):
-        return resolution(*info["jfif_density"], "inch" if info["jfif_unit"] == 1 else "cm")
+        return resolution(across, down, "inch" if info["jfif_unit"] == 1 else "cm")
     if info.get("exif"):  # Pillow's own "dpi" is 72 where EXIF states none.
         with suppress(KeyError, TypeError, ValueError, SyntaxError, struct.error):
             exif = image.getexif()
             return resolution(float(exif[282]), float(exif[283]), {2: "inch", 3: "cm"}[exif.get(296, 2)])
-    if "jfif_density" in info and len(set(info["jfif_density"])) == 2:
-        return resolution(*info["jfif_density"], "none")
+    if across != down:
+        return resolution(across, down, "none")
     if image.format not in ("JPEG", "MPO") and isinstance(info.get("dpi"), tuple):
-        return resolution(*(round(value, 2) for value in info["dpi"]), "inch")  # type: ignore[call-arg]
+        return resolution(round(info["dpi"][0], 2), round(info["dpi"][1], 2), "inch")
     return {}
 
 
@@ -137,7 +139,7 @@ def _palette(image: Image.Image) -> dict[str, Any]:
     image.apply_transparency()
     table = np.array(image.getpalette("RGBA"), np.uint8).reshape(-1, 4)
     missing = max(0, int(np.max(image.getextrema())) + 1 - len(table))  # Viewers show these as black.
-    table = np.vstack([table, np.tile(np.uint8([0, 0, 0, 255]), (missing, 1))])
+    table = np.vstack([table, np.tile(np.array([0, 0, 0, 255], np.uint8), (missing, 1))])
     alpha = table[:, 3].tobytes().rstrip(b"\xff")
     return {"palette": table[:, :3].tobytes()} | ({"palette_alpha": alpha} if alpha else {})
 

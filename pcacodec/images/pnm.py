@@ -18,7 +18,8 @@ TUPLE_TYPES = {1: "GRAYSCALE", 3: "RGB", 4: "CMYK"}
 
 def read(file: BinaryIO, reading: Reading) -> Picture:
     data = file.read()
-    frames, kinds, offset = [], set(), 0
+    frames: list[np.ndarray] = []
+    kinds, offset = set(), 0
     while start := NEXT_FRAME.match(data, offset) or not frames:
         offset = 0 if start is True else start.end()
         kind = int(data[offset + 1 : offset + 2])

@@ -8,10 +8,11 @@ import numpy as np
 import tifffile
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
+from pcacodec.codec.samples import check_type
 from pcacodec.errors import InputError
 from pcacodec.images import palettes, tiff_tags
 from pcacodec.images.orientation import ORIENTATION_TAG, upright
-from pcacodec.images.picture import Picture, check_type, of_indices
+from pcacodec.images.picture import Picture, of_indices
 from pcacodec.images.reading import Reading
 
 READ_AHEAD_BYTES = 2**24

@@ -73,7 +73,7 @@ def _samples(picture: Picture) -> tuple[np.ndarray, dict[str, Any]]:
         stack, options["photometric"] = stack.copy(), "miniswhite"
         tiff_tags.invert(stack, metadata, 2**bits - 1 if bits < 8 else None)
     if maxval := metadata.get("maxval"):
-        if maxval & (maxval + 1) == 0 and maxval > 1 and stack.shape[3] == 1:
+        if maxval & (maxval + 1) == 0 and maxval > 1:
             bits = maxval.bit_length()
         else:
             options["extratags"] = [(MAX_SAMPLE_VALUE, SHORT, stack.shape[3], [maxval] * stack.shape[3], False)]

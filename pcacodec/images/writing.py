@@ -9,10 +9,11 @@ from typing import BinaryIO
 
 import numpy as np
 
+from pcacodec.codec.samples import check_type
 from pcacodec.errors import Error, InputError, UsageError
 from pcacodec.images import atomic
 from pcacodec.images.metadata import NAMES
-from pcacodec.images.picture import Picture, check_type
+from pcacodec.images.picture import Picture
 
 # Metadata that only restores the source's form: the picture is whole without it.
 FORM = {"palette", "palette_alpha", "bits", "white_is_zero", "colormap"}

@@ -76,7 +76,7 @@ class PcaImageFile(ImageFile.ImageFile):
     codebook: CodebookLike = None
     n_frames = 1
     is_animated = False
-    _frame = _min_frame = 0
+    _frame = 0
     _shown: int | None = 0  # An unpickled image holds its frame already.
     _stack: np.ndarray | None = None
 
@@ -102,7 +102,9 @@ class PcaImageFile(ImageFile.ImageFile):
             self.info["duration"] = durations[self._frame]
 
     def seek(self, frame: int) -> None:
-        if self._seek_check(frame):
+        if not 0 <= frame < self.n_frames:
+            raise EOFError("attempt to seek outside sequence")
+        if frame != self._frame:
             self._frame = frame
             self._note_duration()
 

@@ -16,7 +16,7 @@ from zarr.registry import register_codec
 import pcacodec
 from pcacodec.codec.codebooks import CodebookLike, as_codebook, codebook_by_id, deflated, inflated
 from pcacodec.codec.options import DEFAULT_EFFORT, check_number, check_options
-from pcacodec.codec.picture import check_type
+from pcacodec.codec.samples import check_type
 from pcacodec.errors import CodebookError, FormatError, UsageError
 from pcacodec.format.codebook import Codebook
 
