@@ -7,7 +7,7 @@ import numpy as np
 
 from pcacodec import kernels
 from pcacodec.codec.exact_values import Values, dense_values, read_values, sparse_values
-from pcacodec.codec.samples import scattered_patches, type_maximum
+from pcacodec.codec.samples import scattered_patches
 from pcacodec.format.codebook import Codebook
 from pcacodec.format.exact import Models, Settings, model_for, read_models
 from pcacodec.format.fields import damaged
@@ -132,7 +132,7 @@ def decode_group(
         flags = data[0]
         if flags & 3 == STORED or flags >> 6:
             raise damaged("an exact group has the wrong size or flags")
-        values = read_values(flags & 3, data[1:], type_maximum(out))
+        values = read_values(flags & 3, data[1:], out)
     except IndexError:
         raise damaged("a group ends early") from None
     settings = Settings(values.top, values.bound(max_error), guide is not None, bool(flags & 4), flags >> 3)

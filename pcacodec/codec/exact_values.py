@@ -72,8 +72,9 @@ def sparse_values(samples: np.ndarray, max_error: int) -> Values | None:
     return Values(LISTED, table.astype(np.uint16), varint(len(table) - 1) + varint(len(gaps)) + gaps)
 
 
-def read_values(kind: int, data: bytes, maximum: int) -> Values:
-    """The values whose fields lead `data`. Raises IndexError where the data ends first."""
+def read_values(kind: int, data: bytes, out: np.ndarray) -> Values:
+    """The values, for the samples of `out`, whose fields lead `data`. Raises IndexError where the data ends first."""
+    maximum = type_maximum(out)
     if kind == WHOLE:
         return Values(WHOLE, _run(0, maximum), b"")
     top, offset = read_varint(data, 0)
@@ -82,6 +83,8 @@ def read_values(kind: int, data: bytes, maximum: int) -> Values:
         raise damaged("a group's samples do not fit its type")
     if kind == RUN:
         return Values(RUN, _run(number, top), data[:offset])
+    if top >= out.size:
+        raise damaged("a group lists more values than it has samples")
     stream, offset = read_bytes(data, offset, number)
     gaps = np.empty((1, top + 1, 1), np.uint16)
     palette.decode_group(stream, gaps)

@@ -21,7 +21,7 @@ from pcacodec.format.header import EXACT, LAYERED, LOSSY, PALETTE
 NO_MASK, SHARED_MASK, BAND_MASKS = range(3)
 
 # A lossy guide has only been seen to pay where the exact layer alone takes about one bit a sample or less.
-_GUIDE_BITS = 1.6
+_GUIDE_BITS = 1.2
 _GLANCE_PIXELS = 1 << 12
 _FEW_GRAYS = 32
 _FEW_COLOURS = 256

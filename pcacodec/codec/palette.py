@@ -51,5 +51,6 @@ def decode_group(data: bytes, out: np.ndarray) -> None:
         raise damaged("a palette has too many colours")
     colours = np.zeros((last + 1, bands), np.uint16)
     _, indices = _code(data[offset:], colours, None, out.shape)
+    colours = colours.astype(out.dtype)
     for row in range(0, height, 64):  # `take` widens its indices to 64 bits.
-        colours.astype(out.dtype).take(indices[row : row + 64], axis=0, out=out[row : row + 64], mode="clip")
+        colours.take(indices[row : row + 64], axis=0, out=out[row : row + 64], mode="clip")

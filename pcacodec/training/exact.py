@@ -1,12 +1,13 @@
 """Fits the exact layer: codes crops, records what each net was asked, and trains the nets on those lessons."""
 
 from collections.abc import Sequence
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
 from pcacodec import kernels
-from pcacodec.codec.exact import walk
+from pcacodec.codec.exact import encode_group, walk
 from pcacodec.codec.exact_values import dense_values
 from pcacodec.format.codebook import Codebook
 from pcacodec.format.exact import (
@@ -26,7 +27,10 @@ from pcacodec.training.exact_probes import probes
 _UNIT = 1 << 13  # of weights and priors
 _BATCH = 64
 _GRADIENT_LIMIT = 2048  # Looser than the coder's, whose bias would add up over a long run.
-_OWN_SAMPLES = 5_000_000
+_OWN_SAMPLES, _JUDGED_SAMPLES = 5_000_000, 700_000
+_HELD_OUT = 8  # one image in this many
+_JUDGED_BOUNDS, _JUDGED_EFFORT = (0, 2), 5
+_LEAST_GAIN = 0.002  # Less may be chance.
 _FEWEST_LESSONS, _MOST_LESSONS = 5_000, 3_000_000  # for each model
 
 
@@ -36,7 +40,7 @@ class _Round(NamedTuple):
     rate: int  #: at the start; it falls to nothing
 
 
-_ROUGH, _FULL, _REFINING = _Round(10_000, 3, 5000), _Round(8_000, 24, 5000), _Round(40_000, 4, 3000)
+_ROUGH, _FULL, _REFINING = _Round(10_000, 3, 5000), _Round(8_000, 24, 5000), _Round(40_000, 5, 2000)
 
 
 def _untrained(rng: np.random.Generator) -> Models:
@@ -90,14 +94,30 @@ def _train(models: Models, crops: list[np.ndarray], plan: _Round, rng: np.random
         models.priors[model] = _fitted_prior(moments[model], models.priors[model])
 
 
+def _refined(images: Sequence[np.ndarray], start: Codebook, rng: np.random.Generator) -> Models:
+    """The models of `start`, trained further if that helps on images that they were not trained on."""
+    held_out = images[::_HELD_OUT]
+    taught = [image for index, image in enumerate(images) if index % _HELD_OUT]
+    if not taught:
+        return read_models(start)
+    models = Models(*(array.copy() for array in read_models(start)))
+    _train(models, own_crops(taught, _OWN_SAMPLES, rng), _REFINING, rng)
+    crops = own_crops(held_out, _JUDGED_SAMPLES, rng)
+
+    def size(codebook: Codebook) -> int:
+        cases = product(crops, _JUDGED_BOUNDS)
+        return sum(len(encode_group(crop, bound, codebook, _JUDGED_EFFORT)[0]) for crop, bound in cases)
+
+    gain = 1 - size(Codebook({**start.arrays, **models.arrays()})) / size(start)
+    return models if gain > _LEAST_GAIN else read_models(start)
+
+
 def fit_exact(images: Sequence[np.ndarray], start: Codebook | None, seed: int) -> dict[str, np.ndarray]:
     """The arrays `exact/...`, refined from those of `start` or, for None, trained from scratch on photographs."""
     rng = np.random.default_rng(seed)
-    if start is None:
-        models, crops = _untrained(rng), varied_crops(images, rng)
-        _train(models, crops[:500], _ROUGH, rng)
-        _train(models, crops, _FULL, rng)
-    else:
-        models = Models(*(array.copy() for array in read_models(start)))
-        _train(models, own_crops(images, _OWN_SAMPLES, rng), _REFINING, rng)
+    if start is not None:
+        return _refined(images, start, rng).arrays()
+    models, crops = _untrained(rng), varied_crops(images, rng)
+    _train(models, crops[:500], _ROUGH, rng)
+    _train(models, crops, _FULL, rng)
     return models.arrays()
