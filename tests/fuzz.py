@@ -7,8 +7,11 @@ Each seed is one codebook, a few files made with it, and 1,000 cases made from t
 
 import argparse
 import faulthandler
+import math
 import warnings
 from collections import Counter
+from contextlib import suppress
+from functools import lru_cache
 
 import mutations
 import numpy as np
@@ -22,30 +25,29 @@ from pcacodec.format.header import EXACT, LAYERED, LOSSY, PALETTE
 
 CASES = 1000
 CODEBOOK_SHARE = 0.03  # Each of these takes as long as dozens of the others.
-MAX_SAMPLES = 1 << 13  # A changed header may rightly ask for minutes of work.
 HANG_SECONDS = 120
 
 
 def originals(dice, codebook):
     """Mostly tiny files. A side above 64 makes several groups, or several trees of tiles."""
-    sides = [4, 8, 8, 12, 12, 20, dice.pick(20, 40, 72)]
+    sides = [4, 4, 8, 12, 20, dice.pick(20, 40, 72)]
     methods = [LOSSY, LOSSY, LOSSY, EXACT, LAYERED, PALETTE]
     encoded = [encoded_file(dice, codebook, longest) for longest in sides]
     return encoded + [noise_file(dice, codebook, longest, dice.pick(*methods)) for longest in sides]
 
 
-def decoded(data, codebook):
-    """The picture, or the error that refused it."""
-    try:
-        return pcacodec.decode(data, codebook, threads=1, max_samples=MAX_SAMPLES)
-    except pcacodec.Error as error:
-        return error
+@lru_cache(maxsize=32)
+def samples_in(data):
+    return math.prod(pcacodec.info(data).shape)
+
+
+def cost_of(data):
+    """Roughly the time that a file takes under the sanitizers. Each file gets an equal share of the time."""
+    header = pcacodec.info(data)
+    return 500 + samples_in(data) * (1 if header.mode == "lossy" and not header.alpha else 50)
 
 
 def compare(data, codebook, outcome):
-    """A page leaves it open whether to refuse a codebook for an array that is not used."""
-    if isinstance(outcome, pcacodec.LimitError | pcacodec.CodebookError):
-        return
     try:
         expected = reference.decode(data, [codebook.prepared(for_reference)] if codebook else [])
     except reference.RefusedError:
@@ -69,24 +71,36 @@ def changed_codebook(dice, codebook, data):
     return encoded_file(dice, changed, 8) if dice.chance(0.2) else mutations.citing(data, book, embedded=False), changed
 
 
+def outcome_of(dice, changed, codebook, original, compared):
+    """The picture, or the error that refused it."""
+    try:
+        if changed == "codebook":
+            data, offered = changed_codebook(dice, codebook, original)
+        else:
+            data, offered = mutations.other_file(dice, original), codebook
+        # A changed header may rightly ask for minutes of work.
+        outcome = pcacodec.decode(data, offered, threads=1, max_samples=2 * samples_in(original) + 100)
+    except (pcacodec.LimitError, pcacodec.CodebookError) as error:
+        # The reference has no max_samples, and a decoder is free to refuse a codebook for an array that is not used.
+        return error
+    except pcacodec.Error as error:
+        outcome = error
+    with suppress(pcacodec.Error):
+        pcacodec.info(data).metadata  # noqa: B018
+    if compared:
+        compare(data, offered, outcome)
+    return outcome
+
+
 def run(seed, cases=CASES, compared=False):
     """Counts the cases by what was changed and how they ended."""
     dice, counts = Dice(seed, wild=(0, 0.1, 0.3, 1)[seed // 3 % 4]), Counter()
     codebook = random_codebook("plain" if seed % 3 == 2 else "mixture", seed, dice.wild)
     files = originals(dice, codebook)
-    for _ in range(cases):
+    shares = np.array([1 / cost_of(data) for data in files])
+    for i in dice.rng.choice(len(files), cases, p=shares / shares.sum()):
         changed = "codebook" if dice.chance(CODEBOOK_SHARE) else "file"
-        try:
-            if changed == "codebook":
-                data, offered = changed_codebook(dice, codebook, dice.pick(*files))
-            else:
-                data, offered = mutations.other_file(dice, dice.pick(*files)), codebook
-            outcome = decoded(data, offered)
-            if compared:
-                compare(data, offered, outcome)
-            pcacodec.info(data).metadata  # noqa: B018
-        except pcacodec.Error as error:
-            outcome = error
+        outcome = outcome_of(dice, changed, codebook, files[i], compared)
         counts[changed, "refused" if isinstance(outcome, pcacodec.Error) else "decoded"] += 1
     return counts
 

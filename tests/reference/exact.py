@@ -53,7 +53,7 @@ def decode(stream, shape, depth, E, codebook, guide):
     if flags & 3 == STORED:
         require(flags == STORED and len(stream) == 1 + np.prod(shape) * depth // 8, "a stored group")
         return np.frombuffer(fields.rest(), f"<u{depth // 8}").reshape(shape).astype(np.int64)
-    table = read_table(flags & 3, fields, maximum)
+    table = read_table(flags & 3, fields, maximum, np.prod(shape))
     top = len(table) - 1
     if top == 0:
         return np.full(shape, table[0])
@@ -64,7 +64,7 @@ def decode(stream, shape, depth, E, codebook, guide):
     ]
 
 
-def read_table(kind, fields, maximum):
+def read_table(kind, fields, maximum, samples):
     if kind == WHOLE:
         return np.arange(maximum + 1)
     top = fields.varint()
@@ -72,7 +72,7 @@ def read_table(kind, fields, maximum):
         first = fields.varint()
         require(first + top <= maximum, "a run of values")
         return first + np.arange(top + 1)
-    require(top <= maximum, "the length of a list")
+    require(top <= maximum and top < samples, "the length of a list")
     gaps = palette.decode(fields.take(fields.varint()), (1, top + 1, 1), 16).ravel()
     require(gaps[1:].all() and within(gaps.sum(), 0, maximum), "a list of values")
     return gaps.cumsum()
