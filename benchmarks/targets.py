@@ -17,7 +17,7 @@ import pcacodec
 from pcacodec.codec.encoder import encode_picture
 
 QUALITIES = (25, 55, 85)
-MOST_PICTURES, MOST_SAMPLES = 40, 8_000_000  # of each folder
+MOST_PICTURES, MOST_SAMPLES = 40, 15_000_000  # of each folder
 
 
 def timed(array, **options):

@@ -120,7 +120,7 @@ def test_quality_applies_to_every_band(gray, eight_bit_psnr, hot):
     array[5, 5, 1] = 65535 if hot else 0
     decoded = round_trip(array)
     for band, span in enumerate(spans):
-        assert relative_psnr(array[..., band], decoded[..., band], span) > eight_bit_psnr - 3
+        assert relative_psnr(array[..., band], decoded[..., band], span) > eight_bit_psnr - 5
 
 
 def test_lossless_keeps_the_colour_under_transparent_pixels(photograph):

@@ -1,10 +1,10 @@
-"""Foretells the lossy layer's error and size at every step, at a small part of the cost of one encode.
+"""How a picture's error and size will move with the step, foreseen without coding it.
 
-A sample of the picture goes through a band PCA and a fixed DCT. What a coefficient adds to the error and to the size
-then depends only on its magnitude in steps, so one histogram of magnitudes gives both curves.
+It is reverse water-filling on the DCT coefficients of some patches: one below the water level is lost whole, and one
+above it leaves an error of that level and costs the logarithm of its height. The level is a share of the step, so sums
+over one histogram of magnitudes give the curves for all steps at once.
 """
 
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -12,10 +12,18 @@ import numpy as np
 PATCH = 16
 SAMPLES = 1 << 18
 
+_TILE = 8
 _ROUNDING_ERROR = 1 / 12  # of decoded samples to whole numbers
 _BINS = 8  # to an octave
-#: log2 of the steps, and of the magnitudes, that a forecast covers.
+#: log2 of the steps that a forecast covers.
 OCTAVES = np.arange(-8 * _BINS, 26 * _BINS) / _BINS
+# Fitted to the built-in codebook at the default effort, on photographs and scientific data.
+_WATER_LEVEL, _ERROR_SCALE, _BITS_PER_OCTAVE = 0.26, 1.41, 1.2
+
+_LEVELS = _WATER_LEVEL * 2**OCTAVES
+_DCT = np.cos(np.outer(np.arange(_TILE), np.arange(_TILE) + 0.5) * np.pi / _TILE)
+_DCT /= np.linalg.norm(_DCT, axis=1, keepdims=True)
+_DCT_2D = np.kron(_DCT, _DCT).T.astype(np.float32)
 
 
 class Forecast(NamedTuple):
@@ -25,36 +33,24 @@ class Forecast(NamedTuple):
     bits: np.ndarray
 
 
-@cache
-def _dct(size: int) -> np.ndarray:
-    rows = np.cos(np.outer(np.arange(size), np.arange(size) + 0.5) * np.pi / size)
-    return (rows / np.linalg.norm(rows, axis=1, keepdims=True)).astype(np.float32)
-
-
-@cache
-def _costs() -> tuple[np.ndarray, np.ndarray]:
-    """A coefficient's squared error in steps, and its bits, by falling magnitude in steps.
-
-    The constants are fitted to the built-in codebook at the default effort, on photographs and scientific data.
-    """
-    magnitude = 2.0 ** (np.arange(len(OCTAVES) - 1, -len(OCTAVES), -1) / _BINS)
-    return 1.86 * magnitude**2 / np.hypot(1, (magnitude / 0.23) ** 2), 0.31 * np.log2(1 + (magnitude / 0.315) ** 4)
-
-
-def histogram(patches: np.ndarray) -> np.ndarray:
-    """The share of the coefficients of (patches, height, width, bands) whose magnitude is at each of OCTAVES."""
-    _, height, width, bands = patches.shape
-    planes = patches.reshape(-1, bands).T.astype(np.float32, order="C")
-    planes -= planes.mean(axis=1, keepdims=True)
+def _coefficients(patches: np.ndarray) -> np.ndarray:
+    """Of (patches, height, width, bands), less each patch's mean, after a PCA across the bands."""
+    count, height, width, bands = patches.shape
+    if height % _TILE or width % _TILE:
+        patches = np.pad(patches, ((0, 0), (0, -height % _TILE), (0, -width % _TILE), (0, 0)), "symmetric")
+    tiles = patches.reshape(count, -1, _TILE, patches.shape[2] // _TILE, _TILE, bands).transpose(5, 0, 1, 3, 2, 4)
+    samples = tiles.astype(np.float32, order="C").reshape(bands, count, -1)
+    samples -= samples.mean(axis=2, keepdims=True)
+    planes = samples.reshape(bands, -1)
     if bands > 1:
         planes = np.linalg.eigh(planes @ planes.T)[1].T @ planes
-    coefficients = _dct(height) @ (planes.reshape(-1, width) @ _dct(width).T).reshape(-1, height, width)
-    octaves = np.log2(np.abs(coefficients).ravel().clip(2 ** OCTAVES[0].item(), 2 ** OCTAVES[-1].item()))
-    bins = ((octaves - OCTAVES[0].item()) * _BINS + 0.5).astype(np.intp)
-    return np.bincount(bins, minlength=len(OCTAVES)) / len(bins)
+    return planes.reshape(-1, _TILE**2) @ _DCT_2D
 
 
 def forecast(patches: np.ndarray) -> Forecast:
-    shares = histogram(patches)
-    error, bits = (np.convolve(cost, shares, "valid") for cost in _costs())
-    return Forecast(error * 4**OCTAVES + _ROUNDING_ERROR, bits)
+    lowest, highest = _LEVELS[[0, -1]].tolist()
+    heights = np.log2(np.abs(_coefficients(patches)).ravel().clip(lowest, highest) / lowest)
+    shares = np.bincount((heights * _BINS + 0.5).astype(np.intp), minlength=len(OCTAVES)) / len(heights)
+    above = shares[::-1].cumsum()[::-1] - shares
+    error = (shares * _LEVELS**2).cumsum() + above * _LEVELS**2
+    return Forecast(_ERROR_SCALE * error + _ROUNDING_ERROR, _BITS_PER_OCTAVE / _BINS * above[::-1].cumsum()[::-1])

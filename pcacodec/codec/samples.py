@@ -27,8 +27,8 @@ def type_maximum(samples: np.ndarray) -> int:
     return (1 << 8 * samples.itemsize) - 1
 
 
-def scattered_patches(frames: np.ndarray, side: int, count: int) -> np.ndarray:
-    """Up to `count` distinct square patches, evenly spread over (frames, height, width, bands), as such an array."""
+def scattered_views(frames: np.ndarray, side: int, count: int) -> list[np.ndarray]:
+    """Up to `count` distinct square patches, evenly spread over (frames, height, width, bands)."""
     _, height, width, _ = frames.shape
     tall, wide = min(side, height), min(side, width)
     cells = (len(frames), height // tall, width // wide)
@@ -37,9 +37,12 @@ def scattered_patches(frames: np.ndarray, side: int, count: int) -> np.ndarray:
     # One cell from each equal run; the golden ratio keeps them from lining up in columns.
     runs = np.arange(count + 1) * total // count
     chosen = runs[:-1] + (np.diff(runs) * ((np.arange(count) * 0.6180339887 + 0.5) % 1)).astype(int)
-    return np.stack(
-        [
-            frames[frame, row * tall : (row + 1) * tall, column * wide : (column + 1) * wide]
-            for frame, row, column in zip(*np.unravel_index(chosen, cells), strict=True)
-        ]
-    )
+    return [
+        frames[frame, row * tall : (row + 1) * tall, column * wide : (column + 1) * wide]
+        for frame, row, column in np.transpose(np.unravel_index(chosen, cells)).tolist()
+    ]
+
+
+def scattered_patches(frames: np.ndarray, side: int, count: int) -> np.ndarray:
+    """`scattered_views` as one array of (patches, height, width, bands)."""
+    return np.array(scattered_views(frames, side, count))

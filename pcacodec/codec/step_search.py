@@ -1,28 +1,25 @@
 """Searches the step for a file whose PSNR or size lies in a window.
 
-A forecast gives the shape of the curve. A rehearsal on a few patches and then a pass over the whole picture correct its
-height, and the second pass usually lands. The curve of a small picture is ragged, by as much as the window is wide:
-there, each further pass is a fresh draw, aimed by the mean of those before.
+A forecast gives the shape of the curve. Rehearsals on a few patches and a pass over the whole picture correct its
+height and slope, and the second pass usually lands. The curve of a small picture is ragged, by as much as the window is
+wide: there, each further pass is a fresh draw, aimed by the mean of those before.
 """
 
 import math
-from collections.abc import Callable
-from dataclasses import replace
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
-from pcacodec.codec.forecast import OCTAVES
+from pcacodec.codec.goal import Goal
 from pcacodec.codec.job import Encoded, Job
 from pcacodec.codec.layers import Plan
 from pcacodec.codec.quality import FINEST_STEP
-from pcacodec.codec.samples import scattered_patches, type_maximum
-
-Level = TypeVar("Level", float, np.ndarray)
+from pcacodec.codec.rehearsal import Rehearsal, patch_count
+from pcacodec.codec.samples import type_maximum
 
 # The search gives up after coding this many samples, but within these numbers of passes.
 _PATIENCE, _MIN_PASSES, _MAX_PASSES = 1 << 23, 12, 60
-_PATCH, _MIN_PATCHES, _MAX_PATCHES, _REHEARSED_SHARE = 128, 2, 16, 6
+_NEAR = 1.5  # windows: from a miss this near, the forecast's own slope is good enough
 _MAX_STRIDE = 2.5  # octaves of the step in one move
 _FINEST_OCTAVE = math.log2(FINEST_STEP)
 _RAGGEDNESS = 20  # A file of n bytes lies about this / sqrt(n) windows off the smooth curve.
@@ -36,28 +33,6 @@ _SKEWS = sorted(np.arange(-24, 25) / 128, key=abs)  # in octaves
 _DITHER = 0.001  # The aim wanders by this many more octaves at each pass, in case the curve has a gap.
 
 
-class Goal(NamedTuple):
-    """Asks for a `level`, which falls as the step grows, from `low` to `high`."""
-
-    level: Callable[[Encoded], float]
-    low: float
-    high: float
-    forecast: Callable[[Job], np.ndarray]  #: the level at each of OCTAVES
-    expected: np.ndarray  #: the forecast for the whole picture
-    seams: float  #: what the seams between a rehearsal's patches add to its level
-
-    def in_windows(self, level: Level) -> Level:
-        """How many widths of the window a level is above its middle."""
-        return (level - self.low) / (self.high - self.low) - 0.5
-
-    def expected_at(self, octave: float) -> float:
-        return self.in_windows(float(np.interp(octave, OCTAVES, self.expected)))
-
-    def octave_for(self, expected: float) -> float:
-        """Where the forecast is this many windows above the goal."""
-        return float(np.interp(-expected, -self.in_windows(self.expected), OCTAVES))
-
-
 class Miss(NamedTuple):
     """A pass outside the window."""
 
@@ -68,18 +43,18 @@ class Miss(NamedTuple):
     noise: float  #: in windows
 
 
-def _gain(misses: list[Miss]) -> float:
+def _gain(misses: list[Miss], rehearsed: float) -> float:
     """How far the level moves for a move of its forecast, from the last pass and the nearest one clear of its noise."""
     last = misses[-1]
     moves = [(miss.expected - last.expected, miss.real - last.real) for miss in misses]
     clear = [move for move in moves if abs(move[0]) > 2 + 10 * last.noise]
-    expected, real = min(clear, key=lambda move: abs(move[0]), default=(1, 1))
-    return min(max(real / expected, 0.1), 4)
+    expected, real = min(clear, key=lambda move: abs(move[0]), default=(1, rehearsed))
+    return min(max(real / expected, 0.1), 4) if math.isfinite(real) else 1
 
 
-def _next_octave(misses: list[Miss], goal: Goal) -> float:
+def _next_octave(misses: list[Miss], goal: Goal, rehearsed_gain: float) -> float:
     """Follows the forecast from each pass, trusting the near ones most, but stays between those that clearly missed."""
-    gain, last = _gain(misses), misses[-1].octave
+    gain, last = _gain(misses, rehearsed_gain), misses[-1].octave
     weights = [1 / (miss.noise**2 + (_SLOPE_ERROR * miss.real) ** 2) for miss in misses]
     aim = sum(weight * (miss.expected - miss.real / gain) for weight, miss in zip(weights, misses, strict=True))
     octave = min(max(goal.octave_for(aim / sum(weights)), last - _MAX_STRIDE), last + _MAX_STRIDE)
@@ -102,20 +77,6 @@ def _pass(job: Job, plan: Plan, octave: float) -> Encoded:
     return job.lossy(plan, tradeoff=min(max(2**octave / plan.step, 0.85), 1.2) ** _LAMBDA_POWER)
 
 
-def _rehearsed(job: Job, plan: Plan, goal: Goal) -> Goal:
-    """The goal, with its forecast moved by as much as the forecast for a sixth of the picture is off."""
-    header = job.header
-    cells = header.frames * (header.width // _PATCH) * (header.height // _PATCH)
-    count = min(cells // _REHEARSED_SHARE, _MAX_PATCHES)
-    if count < _MIN_PATCHES:
-        return goal
-    frames = scattered_patches(job.frames, _PATCH, count).reshape(1, -1, _PATCH, header.bands)
-    bare = replace(header, width=_PATCH, height=count * _PATCH, frames=1, chunks={})
-    part = replace(job, frames=frames, header=bare, progress=None)
-    error = goal.level(part.lossy(plan)) - goal.seams - np.interp(math.log2(plan.step), OCTAVES, goal.forecast(part))
-    return goal._replace(expected=goal.expected + error) if math.isfinite(error) else goal
-
-
 def _flat_octave(job: Job) -> float:
     return math.log2(64 * type_maximum(job.frames))
 
@@ -131,9 +92,10 @@ def search(job: Job, goal: Goal) -> list[Encoded]:
     nearest: dict[bool, Encoded] = {}
     flat = _flat_octave(job)
     plan = job.plan(2 ** min(max(goal.octave_for(0), _FINEST_OCTAVE), flat))
-    goal = _rehearsed(job, plan, goal)
+    rehearsal = Rehearsal(job, plan, goal) if patch_count(job) else None
+    goal, gain = rehearsal.corrected() if rehearsal else goal, 1.0
     while len(misses) < min(max(_PATIENCE // job.frames.size, _MIN_PASSES), _MAX_PASSES):
-        octave = min(max(_next_octave(misses, goal) if misses else goal.octave_for(0), _FINEST_OCTAVE), flat)
+        octave = min(max(_next_octave(misses, goal, gain) if misses else goal.octave_for(0), _FINEST_OCTAVE), flat)
         plan = _fresh_plan(plan, octave, misses)
         encoded = _pass(job, plan, octave)
         level = goal.level(encoded)
@@ -146,4 +108,6 @@ def search(job: Job, goal: Goal) -> list[Encoded]:
             break
         real, noise = goal.in_windows(min(level, goal.high + _EXACT_LEVEL)), _RAGGEDNESS / len(encoded.data) ** 0.5
         misses.append(Miss(octave, plan.step, goal.expected_at(octave), real, noise))
+        if rehearsal and len(misses) == 1 and abs(real) > _NEAR:
+            gain = rehearsal.gain_towards(min(max(_next_octave(misses, goal, gain), _FINEST_OCTAVE), flat))
     return list(nearest.values())

@@ -6,9 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from pcacodec.codec.forecast import OCTAVES, PATCH, SAMPLES, forecast
+from pcacodec.codec.goal import Goal
 from pcacodec.codec.job import NEARLY_EXACT_STEP, Encoded, Job
 from pcacodec.codec.quality import FINEST_STEP
-from pcacodec.codec.step_search import Goal, flattest, search
+from pcacodec.codec.step_search import flattest, search
 from pcacodec.errors import TargetError
 
 PSNR_WINDOW_DB = 0.1
@@ -16,7 +17,7 @@ SIZE_WINDOW, SMALL_SIZE_WINDOW, SMALL_BYTES = 0.02, 0.03, 1000
 
 _PSNR_MARGIN_DB = 1e-9  # for another program's rounding of the same measure
 _HEAD_BYTES = 16
-_SEAM_COST = 1.05  # Patches set side by side take this much more than they do in their picture.
+_SEAM_COST = 1.035  # Patches set side by side take this much more than they do in their picture.
 # A forecast is tilted by this for each octave, so that it still falls where the picture has nothing left to lose.
 _TILT = 0.02
 
