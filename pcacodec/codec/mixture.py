@@ -12,6 +12,7 @@ from pcacodec.codec.efforts import EFFORTS, Search
 from pcacodec.codec.groups import looks_drawn
 from pcacodec.codec.planes import Bands, read_bands
 from pcacodec.codec.visual import coarseness
+from pcacodec.errors import FormatError
 from pcacodec.format import mixture
 from pcacodec.format.codebook import Codebook, aligned_copy
 from pcacodec.format.restoration import read_restoration
@@ -20,7 +21,7 @@ _SIDE, _DRAWN_SIDE = 512, 2048  # of a group; copies need room to find their sou
 _COPY_EFFORT = 3
 # The step is (64 + m) * 2**(e - 10), stored as 64 e + m.
 _STEP_BITS, _MAX_STEP_CODE = 11, 26 * 64 + 63
-_TOOLS = ("large", "trellis", "level_net", "copies", "regional")
+_TOOLS = ("large", "level_net", "copies", "regional")
 
 
 def _step_code(step: float) -> int:
@@ -37,7 +38,6 @@ class Plan:
     step: float
     bands: Bands
     large: bool  #: which restoration net
-    trellis: bool
     level_net: bool
     copies: bool
     regional: bool  #: the step varies by region
@@ -62,13 +62,15 @@ def plan(frames: np.ndarray, step: float, codebook: Codebook, effort: int, tune:
     roomy = height * width > 64 * 64
     copies = roomy and effort >= _COPY_EFFORT and looks_drawn(frames[len(frames) // 2])
     regional = roomy and tune == "visual"
-    return Plan(step, chooser(step), tools.restoration == 2, tools.trellis, tools.level_net, copies, regional, chooser)
+    return Plan(step, chooser(step), tools.restoration == 2, tools.level_net, copies, regional, chooser)
 
 
 def read_plan(data: bytes, offset: int, bands: int, bits: int, codebook: Codebook) -> tuple[Plan, int]:
     field = data[offset] | data[offset + 1] << 8
     basis, offset = read_bands(data, offset + 2, bands, bits, codebook)
-    tools = [bool(field >> bit & 1) for bit in range(_STEP_BITS, 16)]
+    if field >> _STEP_BITS + len(_TOOLS):
+        raise FormatError("the file uses a coding tool that is unknown: upgrade pcacodec")
+    tools = [bool(field >> _STEP_BITS + i & 1) for i in range(len(_TOOLS))]
     return Plan(_step_of(field % (1 << _STEP_BITS)), basis, *tools), offset  # type: ignore[arg-type]
 
 
@@ -116,8 +118,8 @@ def encode_group(
     samples: np.ndarray, plan: Plan, codebook: Codebook, effort: int, tradeoff: float
 ) -> tuple[bytes, np.ndarray]:
     """`tradeoff` multiplies lambda."""
-    restoration, _, _, search = EFFORTS[effort]
-    return search_group(samples, plan, codebook, Search(search.weight * tradeoff, *search[1:]), restoration > 0)
+    restoration, _, search = EFFORTS[effort]
+    return search_group(samples, plan, codebook, search._replace(weight=search.weight * tradeoff), restoration > 0)
 
 
 def decode_group(data: bytes, plan: Plan, codebook: Codebook, out: np.ndarray) -> None:

@@ -6,8 +6,8 @@ from pcacodec.codec.gains import MAX_SHIFT, Gains
 from pcacodec.codec.samples import scattered_patches, unsigned
 
 #: For 8-bit samples: the step at quality 50, and the points of quality that halve it.
-STEP_AT_50 = 24.0
-POINTS_PER_OCTAVE = 23.5
+STEP_AT_50 = 34.0
+POINTS_PER_OCTAVE = 21.2
 #: A finer step gains nothing on whole numbers, and a hot pixel would be too many steps high for the lossy layer.
 FINEST_STEP = 0.25
 

@@ -19,8 +19,8 @@ CONTEXT_EXTRAS = 16  # inputs of a context net after the border
 SELECTOR_EXTRAS = 24  # inputs of a selector after the low coefficients and the border
 FIRST_CLASS = 16  # among the outputs of both
 LEVEL_FEATURES = 24
-MAGNITUDE_TABLES = (3, 5, 44, 16)
-LAST_TABLES = (2, 5, 48)
+MAGNITUDE_TABLES = (5, 44, 16)
+LAST_TABLES = (5, 48)
 CERTAIN = 1 << 15
 
 

@@ -10,7 +10,7 @@ from pcacodec.format.net import MAX_WIDTH
 
 NAMES = ("mixture/restoration/small", "mixture/restoration/large")
 REACHES = (2, 3)  # of the patch beyond a cell, in the first plane
-CELL_FEATURES = 24
+CELL_FEATURES = 23
 CORRECTIONS = 48  # for a cell: 4 x 4 in each of three planes
 _DEPTHS = range(3, 7)
 

@@ -201,7 +201,7 @@ def place(
 
 @cython.cfunc
 @cython.nogil
-def survey(canvas: Canvas, tile: cython.pointer[Tile], trellis: cython.bint, copies: cython.bint) -> cython.void:
+def survey(canvas: Canvas, tile: cython.pointer[Tile], copies: cython.bint) -> cython.void:
     """Reads a placed tile's surroundings and runs the context net on them."""
     shape: cython.pointer[Shape] = tile.shape
     count: cython.int = shape.border
@@ -237,6 +237,6 @@ def survey(canvas: Canvas, tile: cython.pointer[Tile], trellis: cython.bint, cop
         features[10] = survey_guide(canvas, tile, edges)
         survey_previous(canvas, tile, features + 11)
     features[13] = UNIT * (2 * (canvas.width - tile.x) <= tile.width or 2 * (canvas.height - tile.y) <= tile.height)
-    features[14] = UNIT * trellis
+    features[14] = UNIT * (canvas.index > 1)
     features[15] = UNIT * copies
     run_net(cython.address(shape.context), tile.features, tile.outlook)

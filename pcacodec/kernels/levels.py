@@ -29,14 +29,6 @@ Expectation = cython.struct(log=cython.int, bucket=cython.int, shift=cython.int)
 @cython.cfunc
 @cython.inline
 @cython.nogil
-def next_state(state: cython.int, level: cython.int) -> cython.int:
-    """Ungerboeck's 8-state trellis. In odd states, levels stand half a step nearer to zero."""
-    return (state >> 1) ^ (5 * (state & 1)) ^ (2 * (level & 1))
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
 def first_running(tile: cython.pointer[Tile]) -> cython.int:
     """The running magnitude, in Q8, starts at 2 times the activity that the context net expects."""
     return decay_q16(7 * 256 - clamp(tile.outlook[5], -4 * 256, 7 * 256))
@@ -84,19 +76,15 @@ class LevelCoder:
     mixture: Mixture
     coder: RangeCoder
     journal: Journal
-    trellis: cython.bint
     by_net: cython.bint
-    tables: cython.ushort[16][44][5][2]  # by the state's parity, the tile's size and the bucket
+    tables: cython.ushort[16][44][5]  # by the tile's size and the bucket
     lasts: cython.ushort[48][5]
     biases: cython.int[16][44]  # for the level net
 
-    def __init__(
-        self, mixture: Mixture, coder: RangeCoder, journal: Journal, trellis: cython.bint, by_net: cython.bint
-    ) -> None:
-        self.mixture, self.coder, self.journal, self.trellis, self.by_net = mixture, coder, journal, trellis, by_net
-        size: cython.int = 5 * BUCKETS * 16
-        memcpy(self.tables, mixture.magnitudes + trellis * size, 2 * size * (1 + trellis))
-        memcpy(self.lasts, mixture.lasts + trellis * 5 * 48, cython.sizeof(self.lasts))
+    def __init__(self, mixture: Mixture, coder: RangeCoder, journal: Journal, by_net: cython.bint) -> None:
+        self.mixture, self.coder, self.journal, self.by_net = mixture, coder, journal, by_net
+        memcpy(self.tables, mixture.magnitudes, cython.sizeof(self.tables))
+        memcpy(self.lasts, mixture.lasts, cython.sizeof(self.lasts))
 
     @cython.cfunc
     @cython.inline
@@ -121,6 +109,7 @@ class LevelCoder:
         features: cython.p_int,
     ) -> cython.void:
         """The level net's inputs that follow from a position and the levels before it."""
+        features[2] = 2 * log_feature(magnitudes[max(index - 2, 0)])
         features[5] = log_feature(position.carry) - 5 * UNIT
         features[6] = log_feature(position.kin) - 5 * UNIT
         features[7] = log_feature(running) - 5 * UNIT
@@ -144,7 +133,6 @@ class LevelCoder:
         recorded: cython.bint = self.journal.wants(LEVELS)
         escape: cython.int = NET_ESCAPE if self.by_net else TABLE_ESCAPE
         running: cython.int = first_running(tile)
-        state: cython.int = 0
         zeros: cython.int = 0  # since the last level that was not
         nonzeros: cython.int = 0
         magnitudes[0] = 0
@@ -156,14 +144,14 @@ class LevelCoder:
             biases: cython.p_int = self.biases[expected.bucket]
             if self.by_net or recorded:
                 features[0], features[1] = (expected.log >> 1) - expected.shift * (UNIT // 2), expected.shift * 64
-                features[2], features[3], features[4] = UNIT * (state & 1), log_feature(zeros), log_feature(nonzeros)
+                features[3], features[4] = log_feature(zeros), log_feature(nonzeros)
                 self.describe_level(positions + i, i, running, magnitudes, features)
             symbol: cython.int = min(upper, escape)
             if self.by_net:
                 run_net(cython.address(self.mixture.level_net), features, logits)
                 symbol = code_by_logits(self.coder, logits, biases, NET_ESCAPE + 1, symbol)
             else:
-                symbol = self.coder.adaptive_symbol(self.tables[state & 1][size][expected.bucket], 8, symbol)
+                symbol = self.coder.adaptive_symbol(self.tables[size][expected.bucket], 8, symbol)
             if symbol == escape:
                 symbol = min(escape + self.coder.golomb(upper - escape), LEVEL_LIMIT >> expected.shift)
             if expected.shift:
@@ -196,6 +184,4 @@ class LevelCoder:
                 self.journal.note(LEVELS, last)
             if magnitude and last:
                 break
-            if self.trellis:
-                state = next_state(state, magnitude)
         tile.choice.length = i + 1

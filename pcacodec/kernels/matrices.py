@@ -28,31 +28,29 @@ def multiply_block(
     right: cython.pointer[Number],
     depth: cython.int,
     columns: cython.int,
-    paired: cython.bint,
     strip: cython.int,
     out: cython.pointer[Number],
 ) -> cython.void:
-    """`strip` columns of one row of a product, or of a pair of rows. Both are constants, which unrolls the loops."""
+    """`strip` columns of a pair of rows of a product. `strip` is a constant, which unrolls the loops."""
     # Cython has no arrays of a fused type.
-    shorts = cython.declare(cython.short[192])
-    floats = cython.declare(cython.float[192])
+    shorts = cython.declare(cython.short[128])
+    floats = cython.declare(cython.float[128])
     sums: cython.pointer[Number]
     if Number is cython.short:
         sums = shorts
     else:
         sums = floats
     for j in range(strip):
-        sums[j] = sums[96 + j] = 0
+        sums[j] = sums[64 + j] = 0
     for i in range(depth):
         for j in range(strip):
             sums[j] += times(left[i], right[j])
-            if paired:
-                sums[96 + j] += times(left[left_stride + i], right[j])
+            sums[64 + j] += times(left[left_stride + i], right[j])
         right += columns
     for j in range(strip):
         out[j] = sums[j]
-    for j in range(strip if paired else 0):
-        out[columns + j] = sums[96 + j]
+    for j in range(strip):
+        out[columns + j] = sums[64 + j]
 
 
 @cython.cfunc
@@ -72,7 +70,7 @@ def multiply_pairs(
     for row in range(rows // 2):
         for i in range(columns // strip):
             place: cython.pointer[Number] = out + 2 * row * columns + i * strip
-            multiply_block(left + 2 * row * left_stride, left_stride, right + i * strip, depth, columns, True, strip, place)
+            multiply_block(left + 2 * row * left_stride, left_stride, right + i * strip, depth, columns, strip, place)
 
 
 @cython.cfunc
@@ -100,24 +98,49 @@ def multiply(
 
 
 @cython.cfunc
+@cython.inline
+@cython.nogil
+def multiply_strip(
+    vector: cython.p_short,
+    matrix: cython.p_short,
+    depth: cython.int,
+    columns: cython.int,
+    strip: cython.int,
+    out: cython.p_short,
+) -> cython.void:
+    """A constant `strip` of columns. Rows go in pairs, so that an addition need not wait for the one before."""
+    sums = cython.declare(cython.short[96])
+    others = cython.declare(cython.short[96])
+    for j in range(strip):
+        sums[j] = others[j] = 0
+    for i in range(depth // 2):
+        for j in range(strip):
+            sums[j] += times(vector[2 * i], matrix[j])
+            others[j] += times(vector[2 * i + 1], matrix[columns + j])
+        matrix += 2 * columns
+    for j in range(strip):
+        out[j] = sums[j] + others[j]
+
+
+@cython.cfunc
 @cython.nogil
 def multiply_vector(
     vector: cython.p_short, matrix: cython.p_short, depth: cython.int, columns: cython.int, out: cython.p_short
 ) -> cython.void:
-    """out = vector @ matrix (depth, columns), for columns that are a multiple of 16."""
+    """out = vector @ matrix (depth, columns), for even depth and columns that are a multiple of 16."""
     rest: cython.int = columns
     while rest > 96:
-        multiply_block(vector, 0, matrix, depth, columns, False, 64, out)
+        multiply_strip(vector, matrix, depth, columns, 64, out)
         matrix, out, rest = matrix + 64, out + 64, rest - 64
     if rest == 96:
-        multiply_block(vector, 0, matrix, depth, columns, False, 96, out)
+        multiply_strip(vector, matrix, depth, columns, 96, out)
     elif rest == 80:
-        multiply_block(vector, 0, matrix, depth, columns, False, 80, out)
+        multiply_strip(vector, matrix, depth, columns, 80, out)
     elif rest == 64:
-        multiply_block(vector, 0, matrix, depth, columns, False, 64, out)
+        multiply_strip(vector, matrix, depth, columns, 64, out)
     elif rest == 48:
-        multiply_block(vector, 0, matrix, depth, columns, False, 48, out)
+        multiply_strip(vector, matrix, depth, columns, 48, out)
     elif rest == 32:
-        multiply_block(vector, 0, matrix, depth, columns, False, 32, out)
+        multiply_strip(vector, matrix, depth, columns, 32, out)
     else:
-        multiply_block(vector, 0, matrix, depth, columns, False, 16, out)
+        multiply_strip(vector, matrix, depth, columns, 16, out)

@@ -54,9 +54,9 @@ def code_group(
 def decode(data: bytes, mixture: Mixture, net: Any, plan: Any, out: Any) -> None:
     """Fills `out`, a C-contiguous uint8 or uint16 array (height, width, bands)."""
     canvas = Canvas(out.shape[1], out.shape[0], len(plan.bands.basis))
-    level_coder = LevelCoder(mixture, RangeCoder(data, True), NO_JOURNAL, plan.trellis, plan.level_net)
+    level_coder = LevelCoder(mixture, RangeCoder(data, True), NO_JOURNAL, plan.level_net)
     tree = TreeCoder(canvas, level_coder, plan.copies, plan.regional)
-    code_group(tree, Restoration(net, canvas, plan.trellis), None, False, plan, out)
+    code_group(tree, Restoration(net, canvas), None, False, plan, out)
 
 
 def encode(
@@ -90,6 +90,6 @@ def encode(
             split_bands(cython.cast(cython.p_ushort, start), band_count, weights, means, source)
         else:
             split_bands(cython.cast(cython.p_uchar, start), band_count, weights, means, source)
-    level_coder = LevelCoder(mixture, coder, journal or NO_JOURNAL, plan.trellis, plan.level_net)
+    level_coder = LevelCoder(mixture, coder, journal or NO_JOURNAL, plan.level_net)
     tree = (Recorder if journal else Search)(canvas, level_coder, plan.copies, plan.regional, source, settings)
-    code_group(tree, Restoration(net, canvas, plan.trellis), source, restored, plan, out)
+    code_group(tree, Restoration(net, canvas), source, restored, plan, out)

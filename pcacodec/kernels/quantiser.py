@@ -56,7 +56,7 @@ class Quantiser:
     level_coder: LevelCoder
     weight: cython.float  # lambda
     # Lambda times the bits of each symbol, its sign included.
-    magnitude_costs: cython.float[16][44][5][2]
+    magnitude_costs: cython.float[16][44][5]
     last_costs: cython.float[2][48][5]
 
     def __init__(self, level_coder: LevelCoder, weight: cython.float) -> None:
@@ -67,13 +67,12 @@ class Quantiser:
     def refresh(self) -> cython.void:
         """Takes the costs from the tables as they have adapted so far."""
         for size in range(5):
-            for parity in range(1 + self.level_coder.trellis):
-                for bucket in range(BUCKETS):
-                    starts: cython.p_ushort = self.level_coder.tables[parity][size][bucket]
-                    costs: cython.p_float = self.magnitude_costs[parity][size][bucket]
-                    for i in range(16):
-                        chance: cython.int = (starts[i + 1] if i < 15 else CERTAIN - 16) + 1 - starts[i]
-                        costs[i] = self.weight * (bits_of(chance) + (i > 0 or bucket >= 40))
+            for bucket in range(BUCKETS):
+                starts: cython.p_ushort = self.level_coder.tables[size][bucket]
+                costs: cython.p_float = self.magnitude_costs[size][bucket]
+                for i in range(16):
+                    chance: cython.int = (starts[i + 1] if i < 15 else CERTAIN - 16) + 1 - starts[i]
+                    costs[i] = self.weight * (bits_of(chance) + (i > 0 or bucket >= 40))
             for bucket in range(48):
                 chance = self.level_coder.lasts[size][bucket]
                 self.last_costs[size][bucket][0] = self.weight * bits_of(CERTAIN - chance)
@@ -90,7 +89,7 @@ class Quantiser:
 
     @cython.cfunc
     @cython.nogil
-    def greedy(self, tile: cython.pointer[Tile], trial: cython.pointer[Trial], bound: cython.float) -> cython.float:
+    def choose(self, tile: cython.pointer[Tile], trial: cython.pointer[Trial], bound: cython.float) -> cython.float:
         """The cost of the best levels, at least one of them not zero. Gives up on reaching `bound`."""
         magnitudes = cython.declare(cython.int[1025])
         magnitudes[0] = 0
@@ -105,7 +104,7 @@ class Quantiser:
         for i in range(trial.significant):
             value: cython.float = abs(trial.values[i])
             expected: Expectation = expect(trial.positions + i, running, magnitudes)
-            costs: cython.p_float = self.magnitude_costs[0][size][expected.bucket]
+            costs: cython.p_float = self.magnitude_costs[size][expected.bucket]
             magnitude: cython.int = cython.cast(cython.int, min(value, LEVEL_LIMIT - 1) + cython.cast(cython.float, 0.5))
             error: cython.float = value - magnitude
             cost: cython.float = error * error + self.cost_of(costs, expected.shift, magnitude)
@@ -127,80 +126,3 @@ class Quantiser:
                 if spent >= min(bound, best):
                     break
         return best
-
-    @cython.cfunc
-    @cython.nogil
-    def viterbi(self, tile: cython.pointer[Tile], trial: cython.pointer[Trial], bound: cython.float) -> cython.float:
-        """As `greedy`, through the trellis. All paths share the contexts that plain rounding would give."""
-        magnitudes = cython.declare(cython.int[1025])
-        offered = cython.declare(cython.int[2][2][1024])  # the best magnitude by position, state parity and its own
-        origins = cython.declare(cython.uchar[8][1024])  # the parity of the level that reached each state
-        offers = cython.declare(cython.float[2][2])
-        paths = cython.declare(cython.float[8])
-        reached = cython.declare(cython.float[8])
-        state: cython.int
-        for state in range(8):
-            paths[state] = ENDLESS if state else 0
-        magnitudes[0] = 0
-        size: cython.int = tile.shape.index // 2
-        running: cython.int = first_running(tile)
-        best: cython.float = ENDLESS
-        rest: cython.double = trial.energy
-        last_state: cython.int = 0
-        last_magnitude: cython.int = 0
-        trial.length = 0
-        for i in range(trial.significant):
-            value: cython.float = min(abs(trial.values[i]), LEVEL_LIMIT - 2)
-            rest -= trial.values[i] * trial.values[i]
-            expected: Expectation = expect(trial.positions + i, running, magnitudes)
-            rounded: cython.int = cython.cast(cython.int, value + cython.cast(cython.float, 0.5))
-            magnitudes[i + 1] = min(rounded, CONTEXT_LIMIT)
-            ended: cython.int = next_running(running, max(magnitudes[i + 1], 1))
-            running = next_running(running, magnitudes[i + 1])
-            bucket: cython.int = last_bucket(trial.positions + i, ended, 0)
-            for odd in range(2):
-                costs: cython.p_float = self.magnitude_costs[odd][size][expected.bucket]
-                pull: cython.float = 0.5 * odd
-                nearest: cython.int = max(cython.cast(cython.int, value + pull), 1)
-                cheapest: cython.int = odd
-                for state in range(2 + odd, 8, 2):
-                    cheapest = state if paths[state] < paths[cheapest] else cheapest
-                for magnitude in range(nearest, nearest + 2):
-                    error: cython.float = value + pull - magnitude
-                    cost: cython.float = error * error + self.cost_of(costs, expected.shift, magnitude)
-                    lasts: cython.p_float = self.last_costs[size][bucket + (magnitude > 1)]
-                    offers[odd][magnitude & 1], offered[i][odd][magnitude & 1] = cost + lasts[0], magnitude
-                    ending: cython.float = paths[cheapest] + cost + lasts[1] + max(rest, 0)
-                    if ending < best:
-                        best, trial.length, last_state, last_magnitude = ending, i + 1, cheapest, magnitude
-                cost = value * value + self.cost_of(costs, expected.shift, 0)
-                if cost < offers[odd][0]:
-                    offers[odd][0], offered[i][odd][0] = cost, 0
-            spent: cython.float = ENDLESS
-            for state in range(8):
-                even_from, odd_from = previous_state(state, 0), previous_state(state, 1)
-                by_even: cython.float = paths[even_from] + offers[even_from & 1][0]
-                by_odd: cython.float = paths[odd_from] + offers[odd_from & 1][1]
-                reached[state], origins[i][state] = min(by_even, by_odd), by_odd < by_even
-                spent = min(spent, reached[state])
-            paths = reached
-            if spent >= min(bound, best):
-                break
-
-        state, magnitude = last_state, last_magnitude
-        for i in range(trial.length - 1, -1, -1):
-            trial.levels[i] = -magnitude if trial.values[i] < 0 else magnitude
-            if i:
-                parity: cython.int = origins[i - 1][state]
-                state = previous_state(state, parity)
-                magnitude = offered[i - 1][state & 1][parity]
-        return best
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-def previous_state(state: cython.int, parity: cython.int) -> cython.int:
-    """The inverse of `next_state`."""
-    odd: cython.int = state >> 2
-    return (state ^ (5 * odd) ^ (2 * parity)) << 1 | odd

@@ -11,9 +11,11 @@ from pcacodec.kernels.journal import LEAVES, NODES, SELECTIONS, Journal
 from pcacodec.kernels.quantiser import ENDLESS
 from pcacodec.kernels.search import Search
 from pcacodec.kernels.selector import SELECTOR_EXTRAS
-from pcacodec.kernels.syntax import WHOLE
+from pcacodec.kernels.syntax import QUARTERS, WHOLE
 from pcacodec.kernels.synthesis import fill_operand, is_copy
 from pcacodec.kernels.trials import Candidate
+
+RUNNER_UP = cython.declare(cython.const[cython.int], -1)  # in place of a partition, for a tile that was not coded
 
 
 @cython.final
@@ -41,7 +43,19 @@ class Recorder(Search):
 
     @cython.cfunc
     @cython.nogil
+    def observe_runners_up(self, whole: cython.pointer[Candidate], costs: cython.p_float) -> cython.void:
+        """A shape that learned only from its wins would have too few tiles ever to get good enough to win more."""
+        least: cython.float = min(costs[0], costs[1], costs[2], costs[3])
+        for i in range(5):
+            cost: cython.float = costs[WHOLE if i == 0 else QUARTERS + (i + 1) // 2]
+            if least < cost < least * (1 + self.tolerance) and whole[i].cost < ENDLESS:
+                self.observe(cython.address(whole[i].tile), RUNNER_UP, whole[i].levels)
+
+    @cython.cfunc
+    @cython.nogil
     def review(self, candidate: cython.pointer[Candidate], partition_costs: cython.p_float) -> cython.void:
+        if partition_costs and self.tolerance:
+            self.observe_runners_up(candidate, partition_costs)
         shape = candidate.tile.shape
         channel: cython.int = SELECTIONS + shape.index
         self.reviews = self.reviews * 1664525 + 1013904223
@@ -61,7 +75,7 @@ class Recorder(Search):
     def observe(self, tile: cython.pointer[Tile], partition: cython.int, levels: cython.p_int) -> cython.void:
         shape = tile.shape
         channel: cython.int = NODES + shape.index
-        classed: cython.bint = partition == WHOLE and not is_copy(tile)
+        classed: cython.bint = partition <= WHOLE and not is_copy(tile)
         if self.journal.wants(channel):
             self.journal.write(channel, tile.features, shape.border + 16)
             self.journal.note(channel, partition)
@@ -70,7 +84,7 @@ class Recorder(Search):
             for i in range(8):
                 self.journal.note(channel, abs(levels[i]) if classed and i < tile.choice.length else 0)
         channel = LEAVES + shape.index
-        if partition != WHOLE or not self.journal.wants(channel) or not (classed or tile.choice.length):
+        if partition > WHOLE or not self.journal.wants(channel) or not (classed or tile.choice.length):
             return
         spectrum = cython.declare(Spectrum)
         turn: cython.bint = tile.choice.kind >= shape.stored

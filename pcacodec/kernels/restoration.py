@@ -25,7 +25,7 @@ from pcacodec.kernels.range_coder import CERTAIN, RangeCoder
 BATCH = cython.declare(cython.const[cython.int], 64)  # cells that share one pass over the weights
 ONE = cython.declare(cython.const[cython.short], 2048)  # activations are in Q11
 DEVIATION_LIMIT = cython.declare(cython.const[cython.int], 1023)  # in Q6 steps
-CELL_FEATURES = cython.declare(cython.const[cython.int], 24)
+CELL_FEATURES = cython.declare(cython.const[cython.int], 23)
 
 Layer = cython.struct(weights=cython.p_short, inputs=cython.int, outputs=cython.int)  # a row for each output
 
@@ -71,7 +71,6 @@ def within(value: cython.short, limit: cython.short) -> cython.short:
 class Restoration:
     net: RestorationNet
     canvas: Canvas
-    trellis: cython.bint
     planes: cython.int
     stride: cython.int  # of a map
     size: cython.Py_ssize_t
@@ -84,8 +83,8 @@ class Restoration:
     corrections: cython.p_short  # laid out as the deviations, in Q11 steps
     strengths: cython.int[3]  # in quarters
 
-    def __init__(self, net: RestorationNet, canvas: Canvas, trellis: cython.bint) -> None:
-        self.net, self.canvas, self.trellis, self.planes = net, canvas, trellis, min(canvas.count, 3)
+    def __init__(self, net: RestorationNet, canvas: Canvas) -> None:
+        self.net, self.canvas, self.planes = net, canvas, min(canvas.count, 3)
         self.stride = canvas.columns + 2
         self.end = self.stride * (canvas.rows + 1) - 1
         # An odd number of cache lines keeps the maps from competing for the same sets.
@@ -203,9 +202,8 @@ class Restoration:
         for feature in range(22):
             memcpy(out + feature * BATCH, self.features + feature * self.size + first, 2 * BATCH)
         coloured: cython.short = ONE * (self.planes > 1)
-        trellis: cython.short = ONE * self.trellis
         for i in range(BATCH):
-            out[22 * BATCH + i], out[23 * BATCH + i] = coloured, trellis
+            out[22 * BATCH + i] = coloured
 
     @cython.cfunc
     @cython.nogil

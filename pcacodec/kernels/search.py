@@ -17,7 +17,9 @@ from pcacodec.kernels.trials import Candidate, TileChooser, fill_bits
 
 @cython.cclass
 class Search(TileChooser):
+    haste: cython.int  # Q8: against the selector's score for a partition into smaller tiles
     partition_margin: cython.int  # Q8: how far below the selector's best score a partition may be, and still be tried
+    tolerance: cython.float  # the share of the best cost by which a partition may lose, and still be finished
     candidates: Candidate[5][5]  # by size: the whole square, its wide halves, its tall halves
     roots: cython.int
 
@@ -32,7 +34,9 @@ class Search(TileChooser):
     ) -> None:
         super().__init__(canvas, level_coder, copies, regional, source)
         self.weight, self.shortlist, self.tile_bits = settings.weight, settings.shortlist, settings.tile_bits
-        self.class_margin, self.partition_margin = int(256 * settings.class_margin), int(256 * settings.partition_margin)
+        self.class_margin = int(256 * settings.class_margin)
+        self.partition_margin, self.haste = int(256 * settings.partition_margin), int(256 * settings.haste)
+        self.tolerance = settings.tolerance
         self.quantiser = Quantiser(level_coder, self.weight)
 
     @cython.cfunc
@@ -61,7 +65,7 @@ class Search(TileChooser):
     def adopt(self, candidate: cython.pointer[Candidate], offset: cython.int) -> cython.void:
         """Reconstructs a tile and files its choice."""
         tile = cython.address(candidate.tile)
-        synthesise(self.mixture, self.canvas, tile, candidate.levels, self.trellis)
+        synthesise(self.mixture, self.canvas, tile, candidate.levels)
         self.canvas.mark(tile, candidate.levels)
         self.choices[offset // 16] = tile.choice
         memcpy(cython.address(self.levels[offset]), candidate.levels, 4 * tile.choice.length)
@@ -113,6 +117,9 @@ class Search(TileChooser):
         self.examine(whole)
         half: cython.int = whole.tile.width // 2
         scores: cython.p_int = whole.selection.scores
+        scores[QUARTERS] -= 2 * self.haste
+        scores[WIDE] -= self.haste
+        scores[TALL] -= self.haste
         lowest: cython.int = max(scores[0], scores[1], scores[2], scores[3]) - self.partition_margin
         bits = cython.declare(cython.float[4])
         costs = cython.declare(cython.float[4])
@@ -135,7 +142,7 @@ class Search(TileChooser):
             if index == 0 or scores[partition] < lowest:
                 continue
             cost: cython.float = self.weight * bits[partition]
-            limit: cython.float = min(costs[best], bound) + self.slack
+            limit: cython.float = min(costs[best], bound) * (1 + self.tolerance) + self.slack
             if cost >= limit:
                 continue
             if partition == QUARTERS:

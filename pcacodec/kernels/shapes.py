@@ -60,8 +60,8 @@ class Mixture:
     arrays: list  # keeps alive what the pointers point at
     shapes: Shape[9]
     separables: Separable[5]
-    magnitudes: cython.p_ushort  # (3, 5, 44, 16) starts of the level tables, by quantiser, size and bucket
-    lasts: cython.p_ushort  # (2, 5, 48) chances that a level is the last, by trellis, size and bucket
+    magnitudes: cython.p_ushort  # (5, 44, 16) starts of the level tables, by size and bucket
+    lasts: cython.p_ushort  # (5, 48) chances that a level is the last, by size and bucket
     level_net: Net
 
     def __init__(self, shapes: list[Any], separables: list[Any], levels: Any) -> None:

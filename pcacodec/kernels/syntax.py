@@ -47,7 +47,6 @@ class TreeCoder:
     canvas: Canvas
     coder: RangeCoder
     level_coder: LevelCoder
-    trellis: cython.bint
     copies: cython.bint
     regional: cython.bint
     # Decisions for the current root.
@@ -67,7 +66,7 @@ class TreeCoder:
 
     def __init__(self, canvas: Canvas, level_coder: LevelCoder, copies: cython.bint, regional: cython.bint) -> None:
         self.canvas, self.level_coder, self.copies, self.regional = canvas, level_coder, copies, regional
-        self.mixture, self.coder, self.trellis = level_coder.mixture, level_coder.coder, level_coder.trellis
+        self.mixture, self.coder = level_coder.mixture, level_coder.coder
         for size in range(5):
             make_even(self.slope_kinds[size], 3)
             self.bare_copy_chances[0][size] = self.bare_copy_chances[1][size] = CERTAIN // 2
@@ -120,7 +119,7 @@ class TreeCoder:
         self, tile: cython.pointer[Tile], index: cython.int, tall: cython.bint, x: cython.int, y: cython.int
     ) -> cython.void:
         place(self.canvas, tile, cython.address(self.mixture.shapes[index]), tall, x, y)
-        survey(self.canvas, tile, self.trellis, self.copies)
+        survey(self.canvas, tile, self.copies)
 
     @cython.final
     @cython.cfunc
@@ -180,7 +179,7 @@ class TreeCoder:
             self.level_coder.code(tile, shape.positions + stored_class(shape, choice.kind) * shape.count, levels)
         if self.coder.decoding:
             fill_operand(tile)
-            synthesise(self.mixture, self.canvas, tile, levels, self.trellis)
+            synthesise(self.mixture, self.canvas, tile, levels)
         self.observe(tile, WHOLE, levels)
         self.canvas.mark(tile, levels)
 

@@ -8,7 +8,6 @@ from cython.cimports.libc.string import memcpy, memset
 
 from pcacodec.kernels.arithmetic import bit_length, clamp, rescale
 from pcacodec.kernels.canvas import PLANE_LIMIT, Canvas, Tile, log2_of
-from pcacodec.kernels.levels import next_state
 from pcacodec.kernels.matrices import multiply, multiply_vector
 from pcacodec.kernels.shapes import SPAN, Mixture, Position, Shape
 
@@ -193,9 +192,7 @@ def paint(
 
 @cython.cfunc
 @cython.nogil
-def synthesise(
-    mixture: Mixture, canvas: Canvas, tile: cython.pointer[Tile], levels: cython.p_int, trellis: cython.bint
-) -> cython.void:
+def synthesise(mixture: Mixture, canvas: Canvas, tile: cython.pointer[Tile], levels: cython.p_int) -> cython.void:
     """Writes a tile whose operand is filled into the plane."""
     shape: cython.pointer[Shape] = tile.shape
     low, stored = shape.low, stored_class(shape, tile.choice.kind)
@@ -209,14 +206,12 @@ def synthesise(
     sizes = cython.declare(cython.int[1025])
     nonzeros: cython.int = 0
     total: cython.longlong = 0
-    state: cython.int = 0
     for i in range(tile.choice.length):
         magnitude: cython.int = abs(levels[i])
-        size: cython.int = max(2 * magnitude - (state & 1), 0) * (tile.step >> 1)
+        size: cython.int = magnitude * tile.step
         indices[nonzeros], sizes[nonzeros] = i, size
         nonzeros += magnitude != 0
         total += size
-        state = next_state(state, magnitude) if trellis else 0
     exponent: cython.int = max(bit_length(total) - 16, prediction_shift(tile) - 5, 0)
 
     # The low coefficients, then the others that are not zero.

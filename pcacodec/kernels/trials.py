@@ -143,10 +143,7 @@ class TileChooser(TreeCoder):
         cost: cython.float = bare_cost + trial.energy
         if trial.significant:
             bound: cython.float = min(cost, candidate.cost + self.slack) - levels_cost
-            if self.trellis:
-                levels_cost += self.quantiser.viterbi(tile, trial, bound)
-            else:
-                levels_cost += self.quantiser.greedy(tile, trial, bound)
+            levels_cost += self.quantiser.choose(tile, trial, bound)
             if levels_cost < cost:
                 cost, choice.length = levels_cost, trial.length
         if cost < candidate.cost:

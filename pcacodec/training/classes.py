@@ -14,7 +14,7 @@ from pcacodec.training.journal import Leaves
 Solver = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 PARENTS = 4
-_POOLED_TILES = 3  # how many tiles the mean of all classes is worth to each
+_POOLED_TILES = 15  # how many tiles the mean of all classes is worth to each
 _START_TILES = 4  # and a codebook that training starts from, for each low coefficient
 _MAX_CALIBRATING, _MAX_SOLVING = 1000, 2000  # tiles of a class
 _IDLE_SHARE = 0.12  # of an even share of the tiles

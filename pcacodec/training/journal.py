@@ -111,6 +111,7 @@ def _run(codebook: Codebook, trials: Iterable[Trial], room: dict[int, int]) -> l
 def record(codebook: Codebook, trials: Iterable[Trial], samples: int) -> Records:
     """Encodes trials that hold about this many samples in all. A channel that fills up records no more."""
     room = dict.fromkeys(range(_LEVELS), samples // 2 + _LONGEST_ROW) | {_LEVELS: 2 * samples}
+    room |= dict.fromkeys(range(_LEAVES + 2, _SELECTIONS), 2 * samples + _LONGEST_ROW)
     rows, shapes = _run(codebook, trials, room), codebook.prepared(mixture.read_shapes)
     return Records(
         [_nodes(rows[_NODES + i], shape.size) for i, shape in enumerate(shapes)],

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcacodec.codec.efforts import SCALAR_WEIGHT, Search
+from pcacodec.codec.efforts import Search
 from pcacodec.format import mixture
 from pcacodec.format.codebook import Codebook
 from pcacodec.format.mixture import CONTEXT_EXTRAS, FIRST_CLASS, SELECTOR_EXTRAS, SIDES, SIZES, Size
@@ -18,7 +18,7 @@ from pcacodec.training.sampling import Sampler
 from pcacodec.training.tables import Tables
 
 # For each size: the stored classes, and the coefficients under the dense PCA.
-_STORED = (16, 24, 40, 24, 22, 8, 7, 2, 2)
+_STORED = (16, 48, 32, 32, 16, 7, 6, 2, 2)
 _LOW = (16, 32, 64, 80, 96, 96, 96, 48, 48)
 _CONTEXT_WIDTHS, _SELECTOR_WIDTHS, _LEVEL_WIDTHS = (48, 32), (96, 48), (32, 32)
 _REPLAYED_ROUNDS = 3  # encoding costs more than a step of a net, so the nets see each record this often
@@ -97,7 +97,7 @@ class MixtureModel:
         for shape in shapes:
             shape.classes.assume_falling_spectrum()
         codebook = Codebook(model.arrays())
-        records = journal.record(codebook, sampler.trials(codebook, Search(SCALAR_WEIGHT, 1, 0, 9), samples), samples)
+        records = journal.record(codebook, sampler.trials(codebook, Search(1, 0, 99, tolerance=0.25), samples), samples)
         for i, (size, stored, low, leaves) in enumerate(zip(SIZES, _STORED, _LOW, records.leaves, strict=True)):
             shapes[i] = ShapeModel.random(size, stored, low, rng)
             shapes[i].classes.assume_falling_spectrum()

@@ -53,7 +53,7 @@ class Restorer:
         gates = self.gate.forward(np.hstack([np.abs(responses), features]))
         gated = gates * responses
         misses = gated @ self.output - wanted
-        misses[:, 16:] *= features[:, -2, None]  # a gray picture has no later planes
+        misses[:, 16:] *= features[:, -1, None]  # a gray picture has no later planes
 
         at_gated = misses @ self.output.T
         gate_gradients, at_sizes = self.gate.backward(at_gated * responses, to_inputs=True)
@@ -65,7 +65,7 @@ class Restorer:
         """The journal's rows for crops of about this many cells in all, coded as the efforts that use this net do."""
         parts = []
         while cells > 0:
-            trial = sampler.trial(codebook, EFFORTS[3].search, self.large, self.large)
+            trial = sampler.trial(codebook, EFFORTS[5].search, self.large)
             rows = record_patches(codebook, trial)
             busy = np.abs(rows[:, : len(self.filters)]).max(axis=1) > ACTIVATION_UNIT // 4
             parts.append(rows[busy | (sampler.rng.random(len(rows)) < _FLAT_SHARE)])

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from pcacodec.codec import mixture
-from pcacodec.codec.efforts import SCALAR_WEIGHT, TRELLIS_WEIGHT, Search
+from pcacodec.codec.efforts import Search
 from pcacodec.codec.picture import describe
 from pcacodec.codec.quality import step_and_gains
 from pcacodec.codec.samples import unsigned
@@ -16,7 +16,7 @@ from pcacodec.training.journal import Trial
 
 _POOL_SAMPLES = 1 << 28  # kept in memory, however large the collection
 _KEPT_SAMPLES, _CROP_SAMPLES = 3 * 768**2, 3 * 192**2  # of one picture
-_QUALITIES = (15, 92)
+_QUALITIES = (12, 96)
 
 
 def _crop(picture: np.ndarray, samples: int, rng: np.random.Generator) -> np.ndarray:
@@ -65,16 +65,16 @@ class Sampler:
                 crop = crop[..., crop.shape[2] // 2, None]
         return np.ascontiguousarray(crop)
 
-    def trial(self, codebook: Codebook, search: Search, trellis: bool, large: bool = False) -> Trial:
+    def trial(self, codebook: Codebook, search: Search, large: bool = False) -> Trial:
         crop = self.crop()
         step = step_and_gains(crop[None], self.rng.uniform(*_QUALITIES), None)[0]
-        plan = replace(mixture.plan(crop[None], step, codebook, 5, "psnr"), trellis=trellis, large=large)
-        return Trial(crop, plan, search._replace(weight=TRELLIS_WEIGHT if trellis else SCALAR_WEIGHT))
+        plan = replace(mixture.plan(crop[None], step, codebook, 5, "psnr"), large=large)
+        return Trial(crop, plan, search)
 
     def trials(self, codebook: Codebook, search: Search, samples: int) -> Iterator[Trial]:
-        """Trials of both quantisers, until their planes hold this many samples."""
+        """Trials until their planes hold this many samples."""
         while samples > 0:
-            trial = self.trial(codebook, search, self.rng.random() < 0.3)
+            trial = self.trial(codebook, search)
             # A tiny crop takes longer than its size says.
             samples -= max(trial.samples[..., 0].size * len(trial.plan.bands.basis), 2048)
             yield trial

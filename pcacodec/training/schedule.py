@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcacodec.codec.efforts import SCALAR_WEIGHT, Search
+from pcacodec.codec.efforts import Search
 from pcacodec.codec.options import check_number
 from pcacodec.format.codebook import Codebook
 from pcacodec.methods.solver import check_solver, solve_basis
@@ -29,7 +29,7 @@ class Budget(NamedTuple):
 
 
 REFINING = Budget(12, 2_500_000, 6e-4, (0.5, 0.35), 60_000)
-FROM_SCRATCH = Budget(130, 12_000_000, 3e-3, (0.6, 1.0), 200_000)
+FROM_SCRATCH = Budget(160, 13_000_000, 3e-3, (0.6, 1.0), 200_000)
 
 # The filters and the gate's hidden widths.
 _RESTORATION_WIDTHS = ((48, [32]), (128, [96]))
@@ -44,18 +44,19 @@ def _falling(rate: float, done: float) -> float:
 
 def _round(index: int, budget: Budget, from_scratch: bool) -> Round:
     done = index / budget.rounds
-    plan = Round(budget.samples, Search(SCALAR_WEIGHT, 6, 5, 5), 0.8, _falling(budget.rate, done), settled=done > 0.9)
+    plan = Round(budget.samples, Search(6, 5, 4), 0.8, _falling(budget.rate, done), settled=done > 0.9)
     if not from_scratch:
         return plan
-    # Small tiles are good from the start, and would starve the large ones, which need more rounds to learn.
-    search = Search(SCALAR_WEIGHT, 16 if index < 2 else 6, 9 if index < 2 else 5, 20 if index < 6 else 5)
+    # The selector learns only of what is tried, so at first everything is.
+    search = Search(240, 99, 20) if index < 2 else Search(16, 8, 20) if index < 8 else Search(10, 7, 6)
+    settled = done > 0.95
     return plan._replace(
-        samples=budget.samples // 2 if index < 8 else budget.samples,
-        search=search._replace(tile_bits=search.tile_bits + 4 * 0.8**index),
-        memory=0.6 if done < 0.3 else 0.8 if done < 0.65 else 0.92,
+        samples=budget.samples // 3 if index < 8 else budget.samples,
+        search=search._replace(tolerance=0 if settled else 0.005 + 0.04 * (1 - done) + 0.25 * 0.8**index),
+        memory=0.6 if index < 4 else 0.75 if done < 0.25 else 0.85 if done < 0.65 else 0.94,
         doubt=max(plan.doubt, 0.5 * 0.7**index),
-        revive=index > 3 and index % 2 == 0 and done < 0.5,
-        settled=done > 0.95,
+        revive=index > 5 and index % 3 == 0 and done < 0.55,
+        settled=settled,
     )
 
 

@@ -6,16 +6,16 @@ from pcacodec.format import mixture
 from pcacodec.format.mixture import CERTAIN, LAST_TABLES, MAGNITUDE_TABLES
 from pcacodec.training.journal import Levels
 
-_ODD, _SHAPE, _TRELLIS = 2, 16, 23  # among a level's features
+_SHAPE = 16  # among a level's features
 _PRIOR_LEVELS = 50  # what the first tables are worth
 
 
 def _geometric() -> tuple[np.ndarray, np.ndarray]:
     """The chances of magnitudes and of "last", if levels were geometric with just the mean that is expected."""
-    buckets = np.arange(MAGNITUDE_TABLES[2])
+    buckets = np.arange(MAGNITUDE_TABLES[1])
     means = 2 ** ((np.where(buckets < 40, buckets, buckets - 4) + 0.5) / 4 - 8)[:, None]
     at_least = (means / (1 + means)) ** np.arange(16)
-    tails = 2 ** ((np.arange(LAST_TABLES[2]) // 2 + 0.5) / 2 - 5)
+    tails = 2 ** ((np.arange(LAST_TABLES[1]) // 2 + 0.5) / 2 - 5)
     return -np.diff(at_least, append=0), 1 / (1 + 2 * tails)
 
 
@@ -30,12 +30,11 @@ class Tables:
 
     def refit(self, levels: Levels, memory: float) -> None:
         """`memory` is the share of the earlier counts that is kept."""
-        odd, trellis = levels.features[:, [_ODD, _TRELLIS]].T.astype(int)
         sizes = (2 * levels.features[:, _SHAPE] + 3).astype(int) // 2
         self.magnitudes *= memory
         self.lasts *= memory
-        np.add.at(self.magnitudes, (trellis + odd, sizes, levels.buckets, np.minimum(levels.magnitudes, 15)), 1)
-        np.add.at(self.lasts, (trellis, sizes, levels.last_buckets, levels.lasts), levels.last_buckets >= 0)
+        np.add.at(self.magnitudes, (sizes, levels.buckets, np.minimum(levels.magnitudes, 15)), 1)
+        np.add.at(self.lasts, (sizes, levels.last_buckets, levels.lasts), levels.last_buckets >= 0)
 
     def arrays(self) -> dict[str, np.ndarray]:
         counts = self.magnitudes + _PRIOR_LEVELS * self.first_magnitudes
