@@ -86,8 +86,11 @@ def flattest(job: Job) -> Encoded:
     return _pass(job, job.plan(2 ** _flat_octave(job)), _flat_octave(job))
 
 
-def search(job: Job, goal: Goal) -> list[Encoded]:
-    """The file that meets the goal, or else those that came nearest from either side."""
+def search(job: Job, goal: Goal, rival: Encoded | None = None) -> list[Encoded]:
+    """The file that meets the goal, or else those that came nearest from either side.
+
+    It gives up on a pass that falls short of the goal and is still no smaller than `rival`.
+    """
     misses: list[Miss] = []
     nearest: dict[bool, Encoded] = {}
     flat = _flat_octave(job)
@@ -104,7 +107,8 @@ def search(job: Job, goal: Goal) -> list[Encoded]:
         above = level > goal.high
         if above not in nearest or (level < goal.level(nearest[above])) == above:
             nearest[above] = encoded
-        if octave == (flat if above else _FINEST_OCTAVE):
+        is_beaten = rival is not None and not above and len(encoded.data) >= len(rival.data)
+        if is_beaten or octave == (flat if above else _FINEST_OCTAVE):
             break
         real, noise = goal.in_windows(min(level, goal.high + _EXACT_LEVEL)), _RAGGEDNESS / len(encoded.data) ** 0.5
         misses.append(Miss(octave, plan.step, goal.expected_at(octave), real, noise))

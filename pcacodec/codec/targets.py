@@ -53,11 +53,10 @@ def reach_psnr(job: Job, psnr_db: float) -> Encoded:
     """The smallest file found with at least this PSNR. The exact file always has it."""
     job = replace(job, measured=True)
     goal = Goal(_psnr, psnr_db + _PSNR_MARGIN_DB, psnr_db + PSNR_WINDOW_DB, _psnr_forecast, _psnr_forecast(job), 0)
-    found = search(job, goal) if 2 ** goal.octave_for(0) > FINEST_STEP else []
-    met = [encoded for encoded in found if _psnr(encoded) >= goal.low]
-    if not met:
-        return job.bounded(0)
-    return min(filter(None, [_exact(job, goal), *met]), key=_size)
+    exact = _exact(job, goal)
+    found = search(job, goal, exact) if 2 ** goal.octave_for(0) > FINEST_STEP else []
+    met = [encoded for encoded in [exact, *found] if encoded and _psnr(encoded) >= goal.low]
+    return min(met, key=_size) if met else job.bounded(0)
 
 
 def fit_bytes(job: Job, budget: int) -> Encoded:
