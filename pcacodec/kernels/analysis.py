@@ -141,7 +141,7 @@ def project(
         scale = 1 / unit
         for i in range(low):
             scaled[i] = cython.cast(cython.int, residual[i] * scale)
-        multiply_vector(scaled, shape.analysis + stored * low * low, low, low, rotated)
+        multiply_vector(scaled, shape.analysis + stored * low * low, low, low, low, rotated)
         for i in range(low):
             components[i] = rotated[i] * unit
             length = max(length, (ranks[i] + 1) * (abs(components[i]) > SIGNIFICANT))

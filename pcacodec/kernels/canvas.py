@@ -5,10 +5,9 @@ Planes are int32 in Q6 units of the quantiser step, padded to whole roots, with 
 
 import cython
 from cython.cimports.libc.string import memcpy, memset
-from numpy import empty
 
 from pcacodec.kernels.arithmetic import decay_q16
-from pcacodec.kernels.buffers import start_of
+from pcacodec.kernels.buffers import first_line, scratch
 from pcacodec.kernels.shapes import Shape
 
 STEP = cython.declare(cython.const[cython.int], 64)
@@ -90,7 +89,7 @@ class Canvas:
     plane: cython.p_int
     cells: cython.pointer[Cell]
 
-    def __init__(self, width: cython.int, height: cython.int, count: cython.int) -> None:
+    def __init__(self, width: cython.int, height: cython.int, count: cython.int, purpose: str) -> None:
         self.width, self.height, self.count = width, height, count
         self.columns, self.rows = (width + 3) // 4, (height + 3) // 4
         # Tiles overhang the picture, but in a small one they are no larger than the next power of two.
@@ -100,9 +99,8 @@ class Canvas:
         self.cell_stride = self.stride // 4
         self.cells_size = self.plane_size // 16 + self.cell_stride
         maps: cython.Py_ssize_t = self.cells_size * (count * cython.sizeof(Cell) + 1)
-        self.memory = empty(64 + 4 * count * self.plane_size + maps, "u1")
-        start: cython.size_t = (cython.cast(cython.size_t, start_of(self.memory)) + 63) // 64 * 64
-        self.all_planes = cython.cast(cython.p_int, start)
+        self.memory = scratch(purpose, 64 + 4 * count * self.plane_size + maps)
+        self.all_planes = cython.cast(cython.p_int, first_line(self.memory))
         self.all_cells = cython.cast(cython.pointer[Cell], self.all_planes + count * self.plane_size)
         self.regions = cython.cast(cython.p_schar, self.all_cells + count * self.cells_size)
         memset(self.all_cells, 0, maps)

@@ -126,28 +126,45 @@ class LevelCoder:
         self, tile: cython.pointer[Tile], positions: cython.pointer[Position], levels: cython.p_int
     ) -> cython.void:
         """The levels of a tile that has some. A decoder fills `levels` and the choice's length."""
+        if self.by_net or self.journal.wants(LEVELS):
+            self.code_each(tile, positions, levels, True)
+        else:
+            self.code_each(tile, positions, levels, False)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    def code_each(
+        self,
+        tile: cython.pointer[Tile],
+        positions: cython.pointer[Position],
+        levels: cython.p_int,
+        described: cython.bint,
+    ) -> cython.void:
+        """`described` says if the level net's inputs are needed. It is a constant, so the usual case pays nothing."""
         magnitudes = cython.declare(cython.int[1025])
         features = cython.declare(cython.int[24])
         logits = cython.declare(cython.int[256])
         size: cython.int = tile.shape.index // 2
-        recorded: cython.bint = self.journal.wants(LEVELS)
-        escape: cython.int = NET_ESCAPE if self.by_net else TABLE_ESCAPE
+        by_net: cython.bint = described and self.by_net
+        escape: cython.int = NET_ESCAPE if by_net else TABLE_ESCAPE
         running: cython.int = first_running(tile)
         zeros: cython.int = 0  # since the last level that was not
         nonzeros: cython.int = 0
         magnitudes[0] = 0
-        self.describe_tile(tile, features)
+        if described:
+            self.describe_tile(tile, features)
         for i in range(tile.shape.count):
             expected: Expectation = expect(positions + i, running, magnitudes)
             magnitude: cython.int = 0 if self.coder.decoding else abs(levels[i])
             upper: cython.int = magnitude >> expected.shift
             biases: cython.p_int = self.biases[expected.bucket]
-            if self.by_net or recorded:
+            if described:
                 features[0], features[1] = (expected.log >> 1) - expected.shift * (UNIT // 2), expected.shift * 64
                 features[3], features[4] = log_feature(zeros), log_feature(nonzeros)
                 self.describe_level(positions + i, i, running, magnitudes, features)
             symbol: cython.int = min(upper, escape)
-            if self.by_net:
+            if by_net:
                 run_net(cython.address(self.mixture.level_net), features, logits)
                 symbol = code_by_logits(self.coder, logits, biases, NET_ESCAPE + 1, symbol)
             else:
@@ -168,7 +185,7 @@ class LevelCoder:
                 bucket = last_bucket(positions + i, running, magnitude)
                 if i + 1 == tile.shape.count:
                     last = True
-                elif self.by_net:
+                elif by_net:
                     last = code_by_logit(self.coder, logits[14 + (bucket & 1)], biases + 14 + (bucket & 1), last)
                 else:
                     last = self.coder.adaptive_flag(cython.address(self.lasts[size][bucket]), 8, last)
@@ -176,7 +193,7 @@ class LevelCoder:
             else:
                 levels[i] = 0
                 zeros += 1
-            if recorded and self.journal.wants(LEVELS):
+            if described and self.journal.wants(LEVELS):
                 self.journal.write(LEVELS, features, LEVEL_FEATURES)
                 self.journal.note(LEVELS, expected.bucket)
                 self.journal.note(LEVELS, upper)

@@ -104,7 +104,7 @@ def multiply_strip(
     vector: cython.p_short,
     matrix: cython.p_short,
     depth: cython.int,
-    columns: cython.int,
+    stride: cython.int,
     strip: cython.int,
     out: cython.p_short,
 ) -> cython.void:
@@ -116,8 +116,8 @@ def multiply_strip(
     for i in range(depth // 2):
         for j in range(strip):
             sums[j] += times(vector[2 * i], matrix[j])
-            others[j] += times(vector[2 * i + 1], matrix[columns + j])
-        matrix += 2 * columns
+            others[j] += times(vector[2 * i + 1], matrix[stride + j])
+        matrix += 2 * stride
     for j in range(strip):
         out[j] = sums[j] + others[j]
 
@@ -125,22 +125,22 @@ def multiply_strip(
 @cython.cfunc
 @cython.nogil
 def multiply_vector(
-    vector: cython.p_short, matrix: cython.p_short, depth: cython.int, columns: cython.int, out: cython.p_short
+    vector: cython.p_short,
+    matrix: cython.p_short,
+    depth: cython.int,
+    stride: cython.int,
+    columns: cython.int,
+    out: cython.p_short,
 ) -> cython.void:
     """out = vector @ matrix (depth, columns), for even depth and columns that are a multiple of 16."""
-    rest: cython.int = columns
-    while rest > 96:
-        multiply_strip(vector, matrix, depth, columns, 64, out)
-        matrix, out, rest = matrix + 64, out + 64, rest - 64
-    if rest == 96:
-        multiply_strip(vector, matrix, depth, columns, 96, out)
-    elif rest == 80:
-        multiply_strip(vector, matrix, depth, columns, 80, out)
-    elif rest == 64:
-        multiply_strip(vector, matrix, depth, columns, 64, out)
-    elif rest == 48:
-        multiply_strip(vector, matrix, depth, columns, 48, out)
-    elif rest == 32:
-        multiply_strip(vector, matrix, depth, columns, 32, out)
-    else:
-        multiply_strip(vector, matrix, depth, columns, 16, out)
+    if columns == 96:
+        multiply_strip(vector, matrix, depth, stride, 96, out)
+        return
+    for _ in range(columns // 64):
+        multiply_strip(vector, matrix, depth, stride, 64, out)
+        matrix, out = matrix + 64, out + 64
+    if columns & 32:
+        multiply_strip(vector, matrix, depth, stride, 32, out)
+        matrix, out = matrix + 32, out + 32
+    if columns & 16:
+        multiply_strip(vector, matrix, depth, stride, 16, out)

@@ -53,7 +53,7 @@ def code_group(
 
 def decode(data: bytes, mixture: Mixture, net: Any, plan: Any, out: Any) -> None:
     """Fills `out`, a C-contiguous uint8 or uint16 array (height, width, bands)."""
-    canvas = Canvas(out.shape[1], out.shape[0], len(plan.bands.basis))
+    canvas = Canvas(out.shape[1], out.shape[0], len(plan.bands.basis), "canvas")
     level_coder = LevelCoder(mixture, RangeCoder(data, True), NO_JOURNAL, plan.level_net)
     tree = TreeCoder(canvas, level_coder, plan.copies, plan.regional)
     code_group(tree, Restoration(net, canvas), None, False, plan, out)
@@ -77,7 +77,8 @@ def encode(
     `analysis` is float32 (planes, bands), from samples to Q6 steps. `regions` is int8, for a regional plan.
     """
     height, width, count = samples.shape
-    canvas, source = Canvas(width, height, len(plan.bands.basis)), Canvas(width, height, len(plan.bands.basis))
+    canvas = Canvas(width, height, len(plan.bands.basis), "canvas")
+    source = Canvas(width, height, len(plan.bands.basis), "source")
     if plan.regional:
         memcpy(canvas.regions, start_of(regions), regions.size)
     start: cython.p_void = start_of(samples)

@@ -54,7 +54,8 @@ def run_net(net: cython.pointer[Net], features: cython.p_int, outputs: cython.p_
     for layer in range(net.depth):
         rows, columns = net.widths[layer], net.widths[layer + 1]
         bias: cython.p_short = net.layers[layer] + rows * columns
-        multiply_vector(activations, net.layers[layer], rows, columns, sums)
+        # Whole vectors are quicker. The columns that they add run into the next row, or the bias, and are not used.
+        multiply_vector(activations, net.layers[layer], rows, columns, (columns + 31) & ~31, sums)
         for block in range(0, columns, 16):
             for j in range(16):
                 sums[block + j] += bias[block + j]

@@ -123,7 +123,7 @@ class RangeCoder:
         """An even choice among 2**count values; count is at most 24."""
         unit: cython.ulonglong = self.width >> count
         if self.decoding:
-            value = self.target(unit, 1 << count)
+            value = self.low >= unit if count == 1 else self.target(unit, 1 << count)
         self.narrow(unit, value, 1)
         return value
 
@@ -157,10 +157,10 @@ class RangeCoder:
         self.narrow(unit, start, (starts[value + 1] + value + 1 if value < 15 else CERTAIN) - start)
         chosen: cython.short = value
         for i in range(16):
-            room: cython.ushort = CERTAIN - 16 - starts[i]
-            raised: cython.ushort = starts[i] + (room >> rate)
-            lowered: cython.ushort = starts[i] - (starts[i] >> rate)
-            starts[i] = raised if i > chosen else lowered
+            # Rounded toward zero, in either direction.
+            goal: cython.short = CERTAIN - 16 if i > chosen else (1 << rate) - 1
+            gap: cython.short = goal - starts[i]
+            starts[i] += gap >> rate
         return value
 
     @cython.cfunc

@@ -11,10 +11,9 @@ from typing import Any
 
 import cython
 from cython.cimports.libc.string import memcpy, memset
-from numpy import empty
 
 from pcacodec.kernels.arithmetic import clamp
-from pcacodec.kernels.buffers import start_of
+from pcacodec.kernels.buffers import first_line, scratch, start_of
 from pcacodec.kernels.canvas import Canvas, Cell, step_of
 from pcacodec.kernels.context import density_feature
 from pcacodec.kernels.journal import PATCHES, Journal
@@ -89,8 +88,8 @@ class Restoration:
         self.end = self.stride * (canvas.rows + 1) - 1
         # An odd number of cache lines keeps the maps from competing for the same sets.
         self.size = (self.end + self.stride + 1 + BATCH) // 64 * 64 + 96
-        self.memory = empty(self.size * (2 * 4 + 32 * self.planes + CELL_FEATURES), "i2")
-        self.gains = cython.cast(cython.p_int, start_of(self.memory))
+        self.memory = scratch("restoration", 64 + 2 * self.size * (2 * 4 + 32 * self.planes + CELL_FEATURES))
+        self.gains = cython.cast(cython.p_int, first_line(self.memory))
         self.means = self.gains + self.size
         self.features = cython.cast(cython.p_short, self.means + 3 * self.size)
         self.deviations = self.features + CELL_FEATURES * self.size

@@ -11,6 +11,9 @@ from pcacodec.kernels.canvas import PLANE_LIMIT, Canvas, Tile, log2_of
 from pcacodec.kernels.matrices import multiply, multiply_vector
 from pcacodec.kernels.shapes import SPAN, Mixture, Position, Shape
 
+# A level's part in the low coefficients: a multiple of the component at this offset in the basis.
+Term = cython.struct(value=cython.int, offset=cython.int)
+
 
 @cython.cfunc
 @cython.inline
@@ -124,7 +127,7 @@ def predict(tile: cython.pointer[Tile], kind: cython.int, prediction: cython.p_s
     """A class's prediction of the low coefficients."""
     shape: cython.pointer[Shape] = tile.shape
     predictor: cython.p_short = shape.predictors + stored_class(shape, kind) * shape.border * shape.low
-    multiply_vector(tile.operand[kind >= shape.stored], predictor, shape.border, shape.low, prediction)
+    multiply_vector(tile.operand[kind >= shape.stored], predictor, shape.border, shape.low, shape.low, prediction)
 
 
 @cython.cfunc
@@ -191,50 +194,61 @@ def paint(
 
 
 @cython.cfunc
+@cython.inline
+@cython.nogil
+def mix_components(
+    basis: cython.p_short, terms: cython.pointer[Term], count: cython.int, strip: cython.int, out: cython.p_int
+) -> cython.void:
+    """A constant `strip` of the low coefficients, as a sum of Q14 components."""
+    sums = cython.declare(cython.int[32])
+    for j in range(strip):
+        sums[j] = 8192
+    for i in range(count):
+        for j in range(strip):
+            sums[j] += terms[i].value * basis[terms[i].offset + j]
+    for j in range(strip):
+        out[j] = sums[j] >> 14
+
+
+@cython.cfunc
 @cython.nogil
 def synthesise(mixture: Mixture, canvas: Canvas, tile: cython.pointer[Tile], levels: cython.p_int) -> cython.void:
     """Writes a tile whose operand is filled into the plane."""
     shape: cython.pointer[Shape] = tile.shape
-    low, stored = shape.low, stored_class(shape, tile.choice.kind)
+    low, stored, step = shape.low, stored_class(shape, tile.choice.kind), tile.step
     scan: cython.p_short = shape.scan + is_transposed(tile, tile.choice.kind) * shape.count
     positions: cython.pointer[Position] = shape.positions + stored * shape.count
     prediction = cython.declare(cython.short[128])
     predict(tile, tile.choice.kind, prediction)
-
-    # The levels that are not zero: where each stands, and its size in Q6.
-    indices = cython.declare(cython.short[1025])
-    sizes = cython.declare(cython.int[1025])
-    nonzeros: cython.int = 0
     total: cython.longlong = 0
     for i in range(tile.choice.length):
-        magnitude: cython.int = abs(levels[i])
-        size: cython.int = magnitude * tile.step
-        indices[nonzeros], sizes[nonzeros] = i, size
-        nonzeros += magnitude != 0
-        total += size
-    exponent: cython.int = max(bit_length(total) - 16, prediction_shift(tile) - 5, 0)
+        total += abs(levels[i])
+    exponent: cython.int = max(bit_length(total * step) - 16, prediction_shift(tile) - 5, 0)
 
-    # The low coefficients, then the others that are not zero.
-    values = cython.declare(cython.int[1152])
-    places = cython.declare(cython.short[1152])
-    block: cython.int
-    for block in range(0, low, 16):
-        for j in range(16):
-            values[block + j], places[block + j] = 8192, scan[block + j]
+    # The low coefficients, then the others that are not zero. Each level is written to both lists, to save a branch.
+    values = cython.declare(cython.int[1025])
+    places = cython.declare(cython.short[1025])
+    terms = cython.declare(Term[129])
     count: cython.int = low
-    for i in range(nonzeros):
-        value: cython.int = sizes[i] >> exponent if levels[indices[i]] > 0 else -(sizes[i] >> exponent)
-        coefficient: cython.int = positions[indices[i]].coefficient
-        if coefficient < low:
-            component: cython.p_short = shape.bases + (stored * low + coefficient) * low
-            for block in range(0, low, 16):
-                for j in range(16):
-                    values[block + j] += value * component[block + j]
-        else:
-            values[count], places[count] = value, scan[coefficient]
-            count += 1
+    components: cython.int = 0
+    for i in range(tile.choice.length):
+        size: cython.int = abs(levels[i]) * step >> exponent
+        value: cython.int = size if levels[i] > 0 else -size
+        coefficient: cython.int = positions[i].coefficient
+        terms[components] = Term(value, coefficient * low)
+        values[count], places[count] = value, scan[coefficient]
+        components += (levels[i] != 0) & (coefficient < low)
+        count += (levels[i] != 0) & (coefficient >= low)
+
+    basis: cython.p_short = shape.bases + stored * low * low
+    block: cython.int
+    for block in range(0, low - 16, 32):
+        mix_components(basis + block, terms, components, 32, cython.address(values[block]))
+    if low & 16:
+        mix_components(basis + low - 16, terms, components, 16, cython.address(values[low - 16]))
     shift: cython.int = max(prediction_shift(tile) - exponent, -16)
     for block in range(0, low, 16):
         for j in range(16):
-            values[block + j] = (values[block + j] >> 14) + rescale(prediction[block + j], shift)
+            values[block + j] += rescale(prediction[block + j], shift)
+            places[block + j] = scan[block + j]
     paint(mixture, canvas, tile, values, places, count, exponent)
