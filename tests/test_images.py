@@ -209,6 +209,17 @@ def test_hdr_avif_becomes_a_png_that_says_so(round_trip):
     assert np.array_equal(imagecodecs.png_decode(result) >> 6, imagecodecs.avif_decode(data))
 
 
+@pytest.mark.parametrize("kind", ["JPEG", "WEBP", "BMP"])
+def test_our_limit_replaces_that_of_pillow(tmp_path, monkeypatch, kind):
+    original = save(path := tmp_path / "a", format=kind)
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 500)
+    monkeypatch.setattr("pcacodec.images.pillow.STRIP_PIXELS", 500)
+    assert pcacodec.imread(path).shape == original.shape
+    with pytest.raises(pcacodec.LimitError, match="max_samples"):
+        pcacodec.imread(path, max_samples=100)
+    assert Image.MAX_IMAGE_PIXELS == 500
+
+
 def test_a_phone_picture_is_one_frame_and_the_report_names_the_rest(cli):
     save("a.jpg", format="MPO", save_all=True, append_images=[Image.new("RGB", (8, 8))])
     assert "previews" in cli("encode a.jpg").err

@@ -26,9 +26,13 @@ def check_size(frames: int, height: int, width: int, bands: int, max_samples: in
         raise LimitError(f"the picture has {frames:,} frames; the limit is {MAX_FRAMES:,}")
     samples, limit = width * height * bands * frames, MAX_SAMPLES if max_samples is None else max_samples
     if samples > limit:
-        raise LimitError(
-            f"the picture has {samples:,} samples; the limit is {limit:,}, which max_samples (--max-samples) raises"
-        )
+        raise too_many_samples(f"{samples:,}", limit)
+
+
+def too_many_samples(count: str, limit: int) -> LimitError:
+    return LimitError(
+        f"the picture has {count} samples; the limit is {limit:,}, which max_samples (--max-samples) raises"
+    )
 
 
 def padded_area(width: int, height: int) -> int:

@@ -1,16 +1,19 @@
 """JPEG, WebP, AVIF, GIF, BMP and the rest of what Pillow decodes by itself."""
 
 import struct
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import replace
+from types import ModuleType
 from typing import Any, BinaryIO
 
 import numpy as np
 from PIL import Image, ImageFile
 
 from pcacodec.codec.samples import check_type
-from pcacodec.errors import InputError
+from pcacodec.errors import InputError, LimitError
+from pcacodec.format.limits import MAX_SAMPLES, too_many_samples
 from pcacodec.images import deep, gif
 from pcacodec.images.metadata import resolution
 from pcacodec.images.orientation import upright
@@ -24,17 +27,21 @@ COLOURS = {"CMYK": "cmyk", "LAB": "lab"}
 STRIP_PIXELS = 1 << 20
 TIMED = ("GIF", "WEBP", "AVIF", "FLI")
 
+_GLOBALS_LOCK = threading.RLock()
+
 
 def recognises(file: BinaryIO) -> bool:
     try:
-        _open(file, 1)
+        _open(file, Reading(threads=1))
+    except LimitError:
+        return True
     except Exception:  # A few bytes that happen to match a signature do not make an image.
         return False
     return True
 
 
 def read(file: BinaryIO, reading: Reading) -> Picture:
-    image = _open(file, reading.threads)
+    image = _open(file, reading)
     count, unread = _count_frames(image)
     reading.check_size(count, image.height, image.width, 3 if image.mode == "P" else len(image.getbands()))
     metadata = _metadata(image)
@@ -49,37 +56,51 @@ def read(file: BinaryIO, reading: Reading) -> Picture:
     return upright(replace(picture, unread=picture.unread + unread))
 
 
-def _open(file: BinaryIO, threads: int | None) -> ImageFile.ImageFile:
-    """As `Image.open`, whose size limit is a global that ours replaces, and which hides why a file failed."""
+def _open(file: BinaryIO, reading: Reading) -> ImageFile.ImageFile:
+    """As `Image.open`, which would apply a size limit of its own, and hide why a file failed."""
     start, failure = file.read(16), None
     for load_plugins in (Image.preinit, Image.init):
         load_plugins()
         for name in [name for name in Image.ID if name not in NOT_DECODED]:
-            factory, accept = Image.OPEN[name]
+            accept = Image.OPEN[name][1]
             with suppress(IndexError, struct.error):  # Some tests of a signature fail on a very short file.
                 if accept is None or accept(start) is True:
                     file.seek(0)
                     try:
-                        with avif_threads(threads if name == "AVIF" else None):
-                            return factory(file, "")
+                        return _open_as(name, file, reading)
                     except (SyntaxError, TypeError, ValueError, OSError, IndexError, struct.error) as error:
                         failure = failure or (accept and f"damaged, truncated or unsupported {name} file ({error})")
     raise InputError(failure or ("not an image in a format that can be read" if start else "the file is empty"))
 
 
-@contextmanager
-def avif_threads(threads: int | None) -> Iterator[None]:
-    """Pillow takes the AVIF decoder's threads from a global, as the file is opened."""
-    if not threads:
-        yield
-        return
+def _open_as(name: str, file: BinaryIO, reading: Reading) -> ImageFile.ImageFile:
+    """Some plugins apply Pillow's limit on pixels as they open a file, so ours takes its place."""
+    limit = reading.max_samples or MAX_SAMPLES
+    threads = avif_threads(reading.threads) if name == "AVIF" and reading.threads else nullcontext()
+    try:
+        with _replaced(Image, "MAX_IMAGE_PIXELS", limit), threads:
+            return Image.OPEN[name][0](file, "")
+    except Image.DecompressionBombError:
+        raise too_many_samples(f"over {2 * limit:,}", limit) from None
+
+
+def avif_threads(threads: int) -> AbstractContextManager[None]:
+    """For the AVIF files that are opened in this context."""
     from PIL import AvifImagePlugin
 
-    before, AvifImagePlugin.DEFAULT_MAX_THREADS = AvifImagePlugin.DEFAULT_MAX_THREADS, threads
-    try:
-        yield
-    finally:
-        AvifImagePlugin.DEFAULT_MAX_THREADS = before
+    return _replaced(AvifImagePlugin, "DEFAULT_MAX_THREADS", threads)
+
+
+@contextmanager
+def _replaced(module: ModuleType, name: str, value: int) -> Iterator[None]:
+    """Pillow takes some settings only from its globals."""
+    with _GLOBALS_LOCK:
+        before = getattr(module, name)
+        setattr(module, name, value)
+        try:
+            yield
+        finally:
+            setattr(module, name, before)
 
 
 @contextmanager

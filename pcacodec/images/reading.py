@@ -42,6 +42,8 @@ class Reading:
 
     def check_size(self, frames: int, height: int, width: int, bands: int) -> None:
         """Call this before allocating."""
+        if not frames * height * width * bands:
+            raise InputError(f"the picture is empty: it is {width} x {height} pixels")
         limits.check_size(frames, height, width, bands, self.max_samples)
 
 
