@@ -18,7 +18,7 @@ def noise(dice, size):
 
 def mixture_plan(dice, bands, bits, codebook):
     octave = dice.size([dice.number(4, 8) + bits // 3], dice.number(0, 31))
-    plan = (dice.number(0, 63) | octave << 6 | dice.number(0, 31) << 11).to_bytes(2, "little")
+    plan = (dice.number(0, 63) | octave << 6 | dice.number(0, 15) << 11).to_bytes(2, "little")
     if (bands, bits) == (1, 8):
         return plan
     count = dice.pick(bands, dice.number(1, bands))

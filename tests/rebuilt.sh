@@ -8,7 +8,10 @@ set -euo pipefail
 
 STOP="-g -fno-sanitize-recover=all"
 case "$1" in
-bounds) flags="-O2 $STOP -fsanitize=bounds-strict,object-size,pointer-overflow -D_FORTIFY_SOURCE=3 -fstack-protector-all" ;;
+bounds)
+    flags="-O2 $STOP -fsanitize=bounds-strict,object-size,pointer-overflow -D_FORTIFY_SOURCE=3 -fstack-protector-all"
+    flags+=" -DPy_LIMITED_API=0x030B0000" # Python's own structs end in arrays that are declared with one element.
+    ;;
 sanitized) flags="-O2 $STOP -fsanitize=address,undefined,float-cast-overflow" ;;
 unoptimised) flags="-O0" ;;
 *) echo "$0: no build is called '$1'" >&2 && exit 2 ;;

@@ -58,9 +58,9 @@ class Arrays:
         self.separable = {
             n: codebook.array(f"mixture/separable/{n}", "int16", min(n, 32), n) for n in (4, 8, 16, 32, 64)
         }
-        self.magnitudes = codebook.array("mixture/levels/magnitudes", "uint16", 3, 5, 44, 16)
+        self.magnitudes = codebook.array("mixture/levels/magnitudes", "uint16", 5, 44, 16)
         require(not self.magnitudes[..., 0].any() and (np.diff(self.magnitudes, append=32752) >= 0).all(), "a table")
-        self.lasts = codebook.array("mixture/levels/lasts", "uint16", 2, 5, 48)
+        self.lasts = codebook.array("mixture/levels/lasts", "uint16", 5, 48)
         require(within(self.lasts, 1, 32767), "a chance")
         self.level_net = Net(codebook, "mixture/levels/net", 24, 16, even=False)
         self.shapes = [Shape(codebook, index) for index in range(9)]
@@ -97,7 +97,8 @@ class Plan:
     def __init__(self, head, bands, depth, codebook):
         field = head.number(2)
         self.mantissa, self.octave = field % 64, field >> 6 & 31
-        self.large, self.trellis, self.level_net, self.copies, self.regional = (field >> i & 1 for i in range(11, 16))
+        self.large, self.level_net, self.copies, self.regional = (field >> i & 1 for i in range(11, 15))
+        require(field >> 15 == 0, "a reserved bit")
         self.top = 2**depth - 1
         self.basis, self.means = read_band_basis(head, bands, depth, codebook)
 
@@ -163,8 +164,8 @@ class Group(RangeDecoder):
         self.vector_kinds = defaultdict(lambda: even(8))
         self.vector_lengths = defaultdict(lambda: even(12))
         self.recent = [(0, 0)] * 4
-        self.tables = arrays.magnitudes[plan.trellis :].tolist()
-        self.lasts = arrays.lasts[plan.trellis].tolist()
+        self.tables = arrays.magnitudes.tolist()
+        self.lasts = arrays.lasts.tolist()
         self.magnitude_biases = defaultdict(lambda: [0] * 14)
         self.last_biases = defaultdict(lambda: [0] * 2)
 
@@ -363,7 +364,7 @@ class Tile:
             256 * self.later,
             *from_earlier_planes,
             256 * (2 * (group.W - self.x) <= self.w or 2 * (group.H - self.y) <= self.h),
-            256 * group.plan.trellis,
+            256 * (len(group.planes) > 2),
             256 * group.plan.copies,
         ]
         self.outlook = self.shape.context([*normalised, *self.extras])
@@ -418,7 +419,6 @@ def read_distance(group, axis):
 
 class Level(NamedTuple):
     value: int
-    amount: int
     coefficient: int
 
 
@@ -430,15 +430,15 @@ def read_levels(group, tile):
     """Yields those that are not 0."""
     shape, plan, extras = tile.shape, group.plan, tile.extras
     seen, running = [0], decay_q16(1792 - clamp(tile.activity, -1024, 1792))
-    state = zeros = nonzeros = 0
+    zeros = nonzeros = 0
     for i, position in enumerate(shape.positions[tile.class_ % shape.stored]):
         coefficient, carry, kin, tail, *parents = position.tolist()
-        parity = state % 2
         log = log2_q8(running * carry + 256 * kin * sum(seen[p] for p in parents) + 8192) - 22 * 256
         bucket, shift = (max(log + 2048, 0) >> 6, 0) if log < 512 else (40 + (log >> 6) % 4, (log >> 8) - 1)
 
         if plan.level_net:
-            inputs = [(log >> 1) - 128 * shift, 64 * shift, 256 * parity, half_log(zeros), half_log(nonzeros)]
+            inputs = [(log >> 1) - 128 * shift, 64 * shift, 2 * half_log(seen[max(i - 2, 0)])]
+            inputs += [half_log(zeros), half_log(nonzeros)]
             inputs += [half_log(carry) - 1280, half_log(kin) - 1280, half_log(running) - 1280, tail >> 1]
             inputs += [half_log(i) - 512, *(2 * half_log(seen[p]) for p in (*parents, i, max(i - 1, 0)))]
             inputs += [128 * (shape.index - 3), tile.activity >> 1, extras[0] >> 1, (extras[1] + extras[2]) >> 2]
@@ -446,7 +446,7 @@ def read_levels(group, tile):
             logits = group.arrays.level_net(inputs)
             upper, escape = group.by_logits(logits[:14], group.magnitude_biases[bucket]), 13
         else:
-            upper, escape = group.adaptive_symbol(group.tables[parity][shape.size][bucket], 8), 15
+            upper, escape = group.adaptive_symbol(group.tables[shape.size][bucket], 8), 15
         if upper == escape:
             upper = min(escape + group.golomb(), (2**22 - 1) >> shift)
         magnitude = (upper << shift) + group.bits(shift)
@@ -456,8 +456,7 @@ def read_levels(group, tile):
         if magnitude == 0:
             zeros += 1
         else:
-            amount = (2 * magnitude - parity) * (step_of(tile.coarseness) >> 1)
-            yield Level(group.signed(magnitude), amount, coefficient)
+            yield Level(group.signed(magnitude), coefficient)
             zeros, nonzeros, big = 0, nonzeros + 1, int(magnitude > 1)
             ending = 2 * clamp((tail + log2_q8(running) - 768) >> 7, 0, 23) + big
             if i == shape.count - 1:
@@ -468,8 +467,6 @@ def read_levels(group, tile):
                 last = group.adaptive_flag(group.lasts[shape.size], ending, 8)
             if last:
                 return
-        if plan.trellis:
-            state = (state >> 1) ^ (5 * parity) ^ (2 * (magnitude % 2))
 
 
 # Synthesis
@@ -498,10 +495,11 @@ def prediction_of(tile):
 
 def coefficients_of(tile, levels):
     shape, (prediction, prediction_scale) = tile.shape, prediction_of(tile)
-    exponent = max(bit_length(sum(level.amount for level in levels)) - 16, prediction_scale - 5, 0)
+    amounts = [abs(level.value) * step_of(tile.coarseness) for level in levels]
+    exponent = max(bit_length(sum(amounts)) - 16, prediction_scale - 5, 0)
     c = np.zeros(shape.count, np.int64)
-    for level in levels:
-        c[level.coefficient] = level.amount >> exponent if level.value > 0 else -(level.amount >> exponent)
+    for level, amount in zip(levels, amounts, strict=True):
+        c[level.coefficient] = amount >> exponent if level.value > 0 else -(amount >> exponent)
     totals = c[: shape.low] @ shape.bases[tile.class_ % shape.stored]
     c[: shape.low] = rescale(totals, -14) + rescale(prediction, max(prediction_scale - exponent, -16))
     return c, exponent
@@ -543,7 +541,7 @@ class RestorationNet:
         self.filters = codebook.array(f"{prefix}0", "int16", None, 96 + (4 + 2 * self.reach) ** 2)
         self.gate = []
         for i in range(1, depth - 1):
-            columns = len(self.gate[-1]) + 1 if self.gate else len(self.filters) + 25
+            columns = len(self.gate[-1]) + 1 if self.gate else len(self.filters) + 24
             self.gate.append(codebook.array(f"{prefix}{i}", "int16", None, columns))
         self.output = codebook.array(f"{prefix}{depth - 1}", "int16", 48, len(self.filters))
         require(len(self.gate[-1]) == len(self.filters), "the gate's outputs")
@@ -591,7 +589,7 @@ def features_of(group, x, y):
         # A tile starts at a multiple of its sides.
         features += [2048 * ((at + d) % 2**side == 0) for at, side in ((x, wide), (y, high)) for d in (0, 4)]
     copied, several = group.planes[0].cell(x, y).vector != (0, 0), len(group.planes) > 1
-    return features + [0] * (21 - len(features)) + [2048 * copied, 2048 * several, 2048 * group.plan.trellis]
+    return features + [0] * (21 - len(features)) + [2048 * copied, 2048 * several]
 
 
 # From planes to samples
