@@ -67,9 +67,9 @@ def plan(frames: np.ndarray, step: float, codebook: Codebook, effort: int, tune:
 
 def read_plan(data: bytes, offset: int, bands: int, bits: int, codebook: Codebook) -> tuple[Plan, int]:
     field = data[offset] | data[offset + 1] << 8
-    basis, offset = read_bands(data, offset + 2, bands, bits, codebook)
     if field >> _STEP_BITS + len(_TOOLS):
         raise FormatError("the file uses a coding tool that is unknown: upgrade pcacodec")
+    basis, offset = read_bands(data, offset + 2, bands, bits, codebook)
     tools = [bool(field >> _STEP_BITS + i & 1) for i in range(len(_TOOLS))]
     return Plan(_step_of(field % (1 << _STEP_BITS)), basis, *tools), offset  # type: ignore[arg-type]
 
