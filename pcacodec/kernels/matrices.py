@@ -28,29 +28,33 @@ def multiply_block(
     right: cython.pointer[Number],
     depth: cython.int,
     columns: cython.int,
+    rows: cython.int,
     strip: cython.int,
     out: cython.pointer[Number],
 ) -> cython.void:
-    """`strip` columns of a pair of rows of a product. `strip` is a constant, which unrolls the loops."""
+    """`strip` columns of two or four `rows` of a product. Both are constants, which unrolls the loops."""
     # Cython has no arrays of a fused type.
-    shorts = cython.declare(cython.short[128])
-    floats = cython.declare(cython.float[128])
+    shorts = cython.declare(cython.short[256])
+    floats = cython.declare(cython.float[256])
     sums: cython.pointer[Number]
     if Number is cython.short:
         sums = shorts
     else:
         sums = floats
-    for j in range(strip):
-        sums[j] = sums[64 + j] = 0
+    for row in range(rows):
+        for j in range(strip):
+            sums[64 * row + j] = 0
     for i in range(depth):
         for j in range(strip):
             sums[j] += times(left[i], right[j])
             sums[64 + j] += times(left[left_stride + i], right[j])
+            if rows == 4:
+                sums[128 + j] += times(left[2 * left_stride + i], right[j])
+                sums[192 + j] += times(left[3 * left_stride + i], right[j])
         right += columns
-    for j in range(strip):
-        out[j] = sums[j]
-    for j in range(strip):
-        out[columns + j] = sums[64 + j]
+    for row in range(rows):
+        for j in range(strip):
+            out[row * columns + j] = sums[64 * row + j]
 
 
 @cython.cfunc
@@ -67,10 +71,12 @@ def multiply_pairs(
 ) -> cython.void:
     """out (rows, columns) = left (rows, depth) @ right (depth, columns), for even rows and constant columns."""
     strip: cython.int = min(columns, 128 // cython.sizeof(left[0]))
-    for row in range(rows // 2):
+    for _ in range(rows // 4):
         for i in range(columns // strip):
-            place: cython.pointer[Number] = out + 2 * row * columns + i * strip
-            multiply_block(left + 2 * row * left_stride, left_stride, right + i * strip, depth, columns, strip, place)
+            multiply_block(left, left_stride, right + i * strip, depth, columns, 4, strip, out + i * strip)
+        left, out = left + 4 * left_stride, out + 4 * columns
+    for i in range(columns // strip if rows & 2 else 0):
+        multiply_block(left, left_stride, right + i * strip, depth, columns, 2, strip, out + i * strip)
 
 
 @cython.cfunc

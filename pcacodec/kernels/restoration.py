@@ -24,6 +24,7 @@ from pcacodec.kernels.range_coder import CERTAIN, RangeCoder
 BATCH = cython.declare(cython.const[cython.int], 64)  # cells that share one pass over the weights
 ONE = cython.declare(cython.const[cython.short], 2048)  # activations are in Q11
 DEVIATION_LIMIT = cython.declare(cython.const[cython.int], 1023)  # in Q6 steps
+INPUT_ROWS = cython.declare(cython.const[cython.int], 288)  # the most that a layer has
 CELL_FEATURES = cython.declare(cython.const[cython.int], 23)
 
 Layer = cython.struct(weights=cython.p_short, inputs=cython.int, outputs=cython.int)  # a row for each output
@@ -75,6 +76,7 @@ class Restoration:
     size: cython.Py_ssize_t
     end: cython.int  # after the picture's last cell
     memory: object
+    batch: cython.p_short  # room for a layer's inputs, the filters' responses, and a layer's sums
     means: cython.p_int  # a map for each plane
     gains: cython.p_int  # from the picture's step to that of the cell's region, in Q6
     deviations: cython.p_short  # from the cell's mean: a map for each plane and place in a cell
@@ -88,8 +90,10 @@ class Restoration:
         self.end = self.stride * (canvas.rows + 1) - 1
         # An odd number of cache lines keeps the maps from competing for the same sets.
         self.size = (self.end + self.stride + 1 + BATCH) // 64 * 64 + 96
-        self.memory = scratch("restoration", 64 + 2 * self.size * (2 * 4 + 32 * self.planes + CELL_FEATURES))
-        self.gains = cython.cast(cython.p_int, first_line(self.memory))
+        maps: cython.Py_ssize_t = self.size * (2 * 4 + 32 * self.planes + CELL_FEATURES)
+        self.memory = scratch("restoration", 64 + 2 * (3 * INPUT_ROWS * BATCH + maps))
+        self.batch = cython.cast(cython.p_short, first_line(self.memory))
+        self.gains = cython.cast(cython.p_int, self.batch + 3 * INPUT_ROWS * BATCH)
         self.means = self.gains + self.size
         self.features = cython.cast(cython.p_short, self.means + 3 * self.size)
         self.deviations = self.features + CELL_FEATURES * self.size
@@ -207,17 +211,17 @@ class Restoration:
     @cython.cfunc
     @cython.nogil
     def correct_cells(self, first: cython.int) -> cython.void:
-        inputs = cython.declare(cython.short[18432])  # 288 rows
-        sums = cython.declare(cython.short[16384])
-        responses = cython.declare(cython.short[16384])
+        inputs: cython.p_short = self.batch
+        responses: cython.p_short = inputs + INPUT_ROWS * BATCH
+        sums: cython.p_short = responses + self.net.layers[0].outputs * BATCH
         layers: cython.pointer[Layer] = self.net.layers
         filters, last = layers[0].outputs, self.net.depth - 1
         depth: cython.int = self.read_patches(first, inputs)
-        multiply(layers[0].weights, layers[0].inputs, cython.cast(cython.p_short, inputs), filters, depth, BATCH, cython.cast(cython.p_short, responses))
+        multiply(layers[0].weights, layers[0].inputs, inputs, filters, depth, BATCH, responses)
         for i in range(filters * BATCH):
             responses[i] = within(responses[i], 511)
             inputs[i] = 4 * size_of(responses[i])
-        self.read_features(first, cython.address(inputs[filters * BATCH]))
+        self.read_features(first, inputs + filters * BATCH)
         for layer in range(1, last):
             for i in range(BATCH):
                 inputs[(layers[layer].inputs - 1) * BATCH + i] = 2 * ONE  # for the bias
@@ -228,7 +232,7 @@ class Restoration:
             inputs[i] = times(inputs[i], cython.cast(cython.short, 64 * responses[i]))
         run_layer(Layer(layers[last].weights, filters, 16 * self.planes), inputs, sums)
         for phase in range(16 * self.planes):
-            memcpy(self.corrections + phase * self.size + first, cython.address(sums[phase * BATCH]), 2 * BATCH)
+            memcpy(self.corrections + phase * self.size + first, sums + phase * BATCH, 2 * BATCH)
 
     @cython.cfunc
     @cython.nogil
@@ -304,14 +308,14 @@ class Restoration:
     @cython.nogil
     def record(self, source: Canvas, journal: Journal) -> cython.void:
         """Writes each whole cell's inputs, and the corrections that it needs, all in Q11, for the trainer."""
-        inputs = cython.declare(cython.short[18432])
+        inputs: cython.p_short = self.batch
         count: cython.int = self.net.layers[0].inputs
-        memset(inputs, 0, cython.sizeof(inputs))
+        memset(inputs, 0, 2 * INPUT_ROWS * BATCH)
         self.map_cells()
         first: cython.int
         for first in range(self.stride + 1, self.end, 64):
             self.read_patches(first, inputs)
-            self.read_features(first, cython.address(inputs[count * BATCH]))
+            self.read_features(first, inputs + count * BATCH)
             for cell in range(BATCH):
                 y, x = 4 * ((first + cell) // self.stride - 1), 4 * ((first + cell) % self.stride - 1)
                 if 0 <= x <= self.canvas.width - 4 and y <= self.canvas.height - 4 and journal.wants(PATCHES):

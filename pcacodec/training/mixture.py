@@ -18,7 +18,7 @@ from pcacodec.training.sampling import Sampler
 from pcacodec.training.tables import Tables
 
 # For each size: the stored classes, and the coefficients under the dense PCA.
-_STORED = (16, 48, 32, 32, 16, 7, 6, 2, 2)
+_STORED = (16, 48, 40, 30, 16, 7, 5, 2, 2)
 _LOW = (16, 32, 64, 80, 96, 96, 96, 48, 48)
 _CONTEXT_WIDTHS, _SELECTOR_WIDTHS, _LEVEL_WIDTHS = (48, 32), (96, 48), (32, 32)
 _REPLAYED_ROUNDS = 3  # encoding costs more than a step of a net, so the nets see each record this often

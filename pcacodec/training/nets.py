@@ -6,13 +6,14 @@ import numpy as np
 
 from pcacodec.format.mixture import BASIS_UNIT, FIRST_CLASS, SELECTOR_EXTRAS, Size
 from pcacodec.format.net import MAX_WEIGHT, float_layers, lanes, write_net
-from pcacodec.methods.network import Adam, Network, probabilities
+from pcacodec.methods.network import Network, probabilities
 from pcacodec.training.journal import FIRST_LEVELS, Levels, Nodes, Selections
+from pcacodec.training.soap import Soap
 
 EMPTY, ACTIVITY = 4, 5  # among a context net's outputs
 NET_MAGNITUDES = 14  # the level net's outputs before its two for "last"
 
-_BATCHES, _LEAST_STEPS = (96, 512), 60  # a shape that is seldom used takes smaller batches
+_BATCHES, _LEAST_STEPS = (128, 512), 40  # a shape that is seldom used takes smaller batches
 # In bits: a selector learns to give a choice half the chance for each such step of its cost above the best.
 _CLASS_TEMPERATURE, _PARTITION_TEMPERATURE = 1.5, 1.5
 
@@ -23,7 +24,7 @@ class Learner:
     def __init__(self, layers: Sequence[np.ndarray], even: bool) -> None:
         activations = ["abs" if even else "relu", *["relu"] * (len(layers) - 2), "linear"]
         self.net = Network(layers, activations)
-        self.adam = Adam(self.net.layers, decay=0.01)
+        self.optimiser = Soap(self.net.layers)
 
     @classmethod
     def random(cls, widths: Sequence[int], even: bool, rng: np.random.Generator) -> "Learner":
@@ -50,7 +51,7 @@ class Learner:
                 inputs = features[rows]
                 inputs[::2, :signed] *= -1
                 gradient = gradient_of(self.net.forward(inputs), rows) / np.float32(batch)
-                self.adam.step(self.net.backward(gradient)[0], rate * (len(rows) / _BATCHES[1]) ** 0.5)
+                self.optimiser.step(self.net.backward(gradient)[0], rate * (len(rows) / _BATCHES[1]) ** 0.5)
         for layer in self.net.layers:
             layer[:-1].clip(-MAX_WEIGHT, MAX_WEIGHT, out=layer[:-1])
 

@@ -9,9 +9,10 @@ from pcacodec.codec.efforts import EFFORTS
 from pcacodec.format.codebook import Codebook
 from pcacodec.format.net import ACTIVATION_UNIT, MAX_WEIGHT, WEIGHT_UNIT, fixed_point
 from pcacodec.format.restoration import CELL_FEATURES, CORRECTIONS, NAMES, REACHES, patch_size, read_restoration
-from pcacodec.methods.network import Adam, Network
+from pcacodec.methods.network import Network
 from pcacodec.training.journal import record_patches
 from pcacodec.training.sampling import Sampler
+from pcacodec.training.soap import Soap
 
 _BATCH = 512
 _REPLAYED_ROUNDS = 6
@@ -25,7 +26,7 @@ class Restorer:
         self.large = large
         self.filters, *gate, self.output = self.layers = [layer.astype(np.float32, order="C") for layer in layers]
         self.gate = Network(gate, ["relu"] * len(gate))
-        self.adam = Adam(self.layers, decay=0.01)
+        self.optimiser = Soap(self.layers)
         self.recent: deque[np.ndarray] = deque(maxlen=_REPLAYED_ROUNDS)
 
     @classmethod
@@ -58,7 +59,7 @@ class Restorer:
         at_gated = misses @ self.output.T
         gate_gradients, at_sizes = self.gate.backward(at_gated * responses, to_inputs=True)
         at_sums = (at_gated * gates + at_sizes[:, :count] * np.sign(responses)) * (sums == responses)
-        self.adam.step([patches.T @ at_sums, *gate_gradients, gated.T @ misses], rate)
+        self.optimiser.step([patches.T @ at_sums, *gate_gradients, gated.T @ misses], rate)
         return float(np.vdot(wanted, wanted)), float(np.vdot(misses, misses))
 
     def gather(self, codebook: Codebook, sampler: Sampler, cells: int) -> np.ndarray:

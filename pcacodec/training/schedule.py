@@ -29,10 +29,10 @@ class Budget(NamedTuple):
 
 
 REFINING = Budget(12, 2_500_000, 6e-4, (0.5, 0.35), 60_000)
-FROM_SCRATCH = Budget(160, 13_000_000, 3e-3, (0.6, 1.0), 200_000)
+FROM_SCRATCH = Budget(160, 13_000_000, 1.8e-3, (0.6, 1.0), 200_000)
 
 # The filters and the gate's hidden widths.
-_RESTORATION_WIDTHS = ((48, [32]), (128, [96]))
+_RESTORATION_WIDTHS = ((32, [16]), (128, [96]))
 _VISITS = 4  # of each sample in a round, at most
 _PHOTOGRAPHS_TO_A_SCREEN = 16
 _LARGE_PICTURE = 640
@@ -52,10 +52,10 @@ def _round(index: int, budget: Budget, from_scratch: bool) -> Round:
     settled = done > 0.95
     return plan._replace(
         samples=budget.samples // 3 if index < 8 else budget.samples,
-        search=search._replace(tolerance=0 if settled else 0.005 + 0.04 * (1 - done) + 0.25 * 0.8**index),
-        memory=0.6 if index < 4 else 0.75 if done < 0.25 else 0.85 if done < 0.65 else 0.94,
+        search=search._replace(tile_bits=1.5, tolerance=0 if settled else 0.01 + 0.035 * (1 - done) + 0.25 * 0.8**index),
+        memory=0.6 if index < 4 else 0.75 if done < 0.25 else 0.85 if done < 0.7 else 0.94,
         doubt=max(plan.doubt, 0.5 * 0.7**index),
-        revive=index > 5 and index % 3 == 0 and done < 0.55,
+        revive=index > 5 and index % 3 == 0 and done < 0.65,
         settled=settled,
     )
 
