@@ -44,13 +44,16 @@ def glance(frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return means, (differences.T @ differences).astype(float) / len(differences)
 
 
-def _choose_complete(frames: np.ndarray, offer: Bands | None) -> Chooser:
-    """For a few bands. Detail is what costs bits, so the PCA is of differences between pixels."""
+def own_bands(frames: np.ndarray, scales: np.ndarray | float = 1, offer: Bands | None = None) -> Chooser:
+    """For a few bands. Detail is what costs bits, so the PCA is of differences between pixels.
+
+    A plane whose scale is below 1 is coded that much more finely. An `offer` is taken wherever it looks cheaper.
+    """
     bands, pixels, bits = frames.shape[-1], frames[..., 0].size, 8 * frames.itemsize
     means, covariance = glance(frames)
     basis = principal_axes(covariance)
     shifts = np.array([bits // 2 if bits == 8 else 2, *[_FEW_BAND_SHIFT] * bands])
-    own = planes.rounded(basis, means, shifts, bits)
+    own = planes.rounded(basis * scales, means, shifts, bits)
     if offer is None:
         return lambda step: own
 
@@ -142,4 +145,4 @@ def study_bands(frames: np.ndarray, codebook: Codebook) -> Chooser:
         return _choose_reduced(frames, codebook, offer)
     if offer is not None and frames.itemsize == 1 and count * height * width <= _THUMBNAIL_PIXELS:
         return lambda step: offer
-    return _choose_complete(frames, offer)
+    return own_bands(frames, offer=offer)

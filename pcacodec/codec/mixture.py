@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from pcacodec import kernels
-from pcacodec.codec.band_pca import Chooser, study_bands
+from pcacodec.codec import visual
+from pcacodec.codec.band_pca import Chooser, own_bands, study_bands
 from pcacodec.codec.efforts import EFFORTS, Search
 from pcacodec.codec.groups import looks_drawn
 from pcacodec.codec.planes import Bands, read_bands
-from pcacodec.codec.visual import coarseness
 from pcacodec.errors import FormatError
 from pcacodec.format import mixture
 from pcacodec.format.codebook import Codebook, aligned_copy
@@ -57,11 +57,12 @@ class Plan:
 
 
 def plan(frames: np.ndarray, step: float, codebook: Codebook, effort: int, tune: str) -> Plan:
-    tools, chooser, step = EFFORTS[effort], study_bands(frames, codebook), _step_of(_step_code(step))
-    _, height, width, _ = frames.shape
+    tools, step = EFFORTS[effort], _step_of(_step_code(step))
+    _, height, width, bands = frames.shape
     roomy = height * width > 64 * 64
     copies = roomy and effort >= _COPY_EFFORT and looks_drawn(frames[len(frames) // 2])
     regional = roomy and tune == "visual"
+    chooser = own_bands(frames, visual.COLOUR_SCALES) if regional and bands == 3 else study_bands(frames, codebook)
     return Plan(step, chooser(step), tools.restoration == 2, tools.level_net, copies, regional, chooser)
 
 
@@ -107,7 +108,7 @@ def search_group(
     room = np.empty(8 * (height + 64) * (width + 64) * len(plan.bands.basis), np.uint8)
     coder, decoded = kernel.RangeCoder(room, False), np.empty_like(samples)
     analysis = plan.bands.analysis * np.float32(64 / plan.step)
-    regions = coarseness(samples, plan.bands.analysis[0], plan.step) if plan.regional else None
+    regions = visual.coarseness(samples, plan.step) if plan.regional else None
     net = codebook.prepared(_large_net if plan.large else _small_net)
     equipped = codebook.prepared(_for_encoding)
     kernel.encode(coder, equipped, net, plan, decoded, samples, analysis, regions, search, restored, journal)

@@ -1,18 +1,32 @@
-"""`tune="visual"`: a finer step where the picture is smooth, and a coarser one where texture hides the error."""
+"""`tune="visual"`: a finer step where the picture is smooth or dark, and a coarser one where texture hides the error."""
 
 import numpy as np
 
-REGION = 32
-_CELL = 8
-STRENGTH, PIVOT, FLOOR = 0.25, 0.5, 0.1
+from pcacodec.codec.quality import STEP_AT_50
+
+#: Scales the band basis of RGB. The eye is keen on the weakest plane, which mostly runs from green to magenta.
+COLOUR_SCALES = np.array([[1], [1], [0.6]])
+
+_REGION, _CELL = 32, 16
+# In 8-bit levels: the contrast that keeps the picture's step, and that below which no more is hidden.
+_USUAL_CONTRAST, _LEAST_CONTRAST = 13, 6
+# The powers of contrast and of brightness that the step follows.
+_MASKING, _WEBER = 0.45, 0.15
 
 
-def coarseness(samples: np.ndarray, luminance: np.ndarray, step: float) -> np.ndarray:
+def _pooled(cells: np.ndarray) -> np.ndarray:
+    side = _REGION // _CELL
+    return cells.reshape(-1, side, cells.shape[1] // side, side).mean(axis=(1, 3))
+
+
+def coarseness(samples: np.ndarray, step: float) -> np.ndarray:
     """For each region, the int8 log2 of its step over the picture's, in quarter octaves."""
-    height, width, _ = samples.shape
-    plane = np.pad(samples @ (luminance / np.float32(step)), ((0, -height % REGION), (0, -width % REGION)), "symmetric")
+    height, width, bands = samples.shape
+    level = 1 if samples.itemsize == 1 else step / STEP_AT_50
+    plane = samples @ np.full(bands, 1 / (bands * level), np.float32)
+    plane = np.pad(plane, ((0, -height % _REGION), (0, -width % _REGION)), "symmetric")
     cells = plane.reshape(-1, _CELL, plane.shape[1] // _CELL, _CELL)
-    activity = np.log2(cells.var(axis=(1, 3)) + FLOOR**2) / 2
-    across = REGION // _CELL
-    regions = activity.reshape(-1, across, activity.shape[1] // across, across).mean(axis=(1, 3))
-    return np.rint(4 * STRENGTH * (regions - np.log2(PIVOT))).clip(-8, 7).astype(np.int8)
+    octaves = _MASKING * _pooled(np.log2((cells.var(axis=(1, 3)) + _LEAST_CONTRAST**2) / _USUAL_CONTRAST**2) / 2)
+    if samples.itemsize == 1:
+        octaves += _WEBER * np.log2((_pooled(cells.mean(axis=(1, 3))) + 30) / 140)
+    return np.rint(4 * octaves).clip(-8, 7).astype(np.int8)
