@@ -115,7 +115,7 @@ def test_colour_and_resolution_survive(round_trip):
 
 
 def test_palette_indices_survive_where_colours_repeat(round_trip):
-    image = Image.fromarray(noise(9, 9) % 4, "P")
+    image = Image.frombytes("P", (9, 9), (noise(9, 9) % 4).tobytes())
     image.putpalette([9, 9, 9, 9, 9, 9, 200, 0, 0, 0, 0, 0])
     image.save("a.png", transparency=bytes([255, 255, 128, 0]))
     with Image.open("a.png") as source, Image.open(round_trip("a.png")) as result:
