@@ -2,14 +2,15 @@
 
 python benchmarks/methods.py DATA [PART...]
 
-DATA holds the image sets `classic`, `mri16` and `faces`. The parts are table, lena and memory, which run by default
-and take about a minute, and others and mixture, which take a few minutes each.
+DATA holds the image sets `classic`, `faces`, `kodak`, `mri16` and `screen`. The parts are table, experiment, memory
+and outliers, which run by default and take about a minute, and others and mixture, which take a few minutes each.
 """
 
-import stopwatch  # noqa: F401  # isort: skip
+from stopwatch import heading, row  # isort: skip
 
 import sys
 import tracemalloc
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -19,71 +20,94 @@ import pcacodec
 from pcacodec.evaluation.comparison import compare_methods
 from pcacodec.evaluation.experiment import gray, run_experiment
 from pcacodec.evaluation.samples import sample_path
+from pcacodec.format.model import Model
 from pcacodec.images import Picture, read
-from pcacodec.methods import METHODS
+from pcacodec.methods import METHODS, by_family, learn
 from pcacodec.training.plain import train_plain
 
 CAMERA = pcacodec.imread(sample_path("camera.png"))
 
 
 def table(folder):
-    """The table of the manual, in Markdown."""
-    print("| Method | Rule | Source | PSNR | Gap | Seconds |\n| --- | --- | --- | ---: | ---: | ---: |")
-    families = list(dict.fromkeys(["exact", "Hebbian", *(method.family for method in METHODS.values())]))
-    for family in families:
-        print(f"| **{family}** | | | | | |")
-        for row in compare_methods(CAMERA, [method for method in METHODS.values() if method.family == family], 4, 4):
-            method = METHODS[row["name"]]
+    heading("Method", "Rule", "Source", "PSNR", "Gap", "Seconds")
+    for family, results in groupby(compare_methods(CAMERA, by_family(), 4, 4), lambda result: result["family"]):
+        row(f"**{family}**", *[""] * 5)
+        for result in results:
+            method = METHODS[result["name"]]
             rule = method.summary.replace("|", "\\|").replace("_", "\\_")
-            figures = f"{row['psnr_db']:.2f} | {row['gap_db']:z.2f} | {row['seconds']:.2f}"
-            print(f"| `{method.name}` | {rule} | {method.source} | {figures} |", flush=True)
+            figures = (f"{result[key]:z.2f}" for key in ("psnr_db", "gap_db", "seconds"))
+            row(f"`{method.name}`", rule, method.source, *figures)
 
 
-def lena(folder):
-    pictures = {"train": gray(read(folder / "classic" / "lena_gray_512.png"))}
-    for run in run_experiment(pictures):
-        print(f"Lena, {run.tile}x{run.tile}, {run.domain}: {run.apex.psnr_db:.3f} dB, ratio {run.apex.ratio:.1f}")
+def experiment(folder):
+    heading("Picture", "Trained on", "Tile", "PSNR", "DCT domain", "Nominal ratio", "Real ratio", "Default codec")
+    lena = {"train": ("Lena", folder / "classic" / "lena_gray_512.png")}
+    samples = {"train": ("Astronaut", sample_path("astronaut.png")), "test": ("Cameraman", sample_path("camera.png"))}
+    for sources in (lena, samples):
+        runs = run_experiment({role: gray(read(path)) for role, (_, path) in sources.items()})
+        pixel, dct = ([run for run in runs if run.domain == domain] for domain in ("pixel", "dct"))
+        for run, turned in zip(pixel, dct, strict=True):
+            own, other, default = (f"{coded.psnr_db:.2f} dB" for coded in (run.apex, turned.apex, run.default))
+            ratios = f"1:{run.nominal_ratio}", f"1:{run.apex.ratio:.1f}"
+            row(sources[run.picture][0], sources["train"][0], f"{run.tile}x{run.tile}", own, other, *ratios, default)
 
 
 def memory(folder):
+    heading("Pictures of 512x512", "Most memory allocated")
     for count in (20, 200, 2000):
         tracemalloc.start()
         train_plain([CAMERA] * count, "gha", 4, 4, epochs=1, batch=128)
-        print(f"Training on {count} pictures takes {tracemalloc.get_traced_memory()[1] / 1e6:.0f} MB at most")
+        row(count, f"{tracemalloc.get_traced_memory()[1] / 1e6:.0f} MB")
         tracemalloc.stop()
 
 
 def others(folder):
     """The rules of the principal subspace on pictures unlike the one that their steps were set on."""
     pictures = {
-        "Hubble deep field": gray(Picture(data.hubble_deep_field()))[:512, :512],
-        "retina": gray(Picture(data.retina()))[::2, ::2],
-        "16-bit MRI": pcacodec.imread(sorted((folder / "mri16").rglob("*.png"))[3]),
-        "astronaut, in colour": pcacodec.imread(sample_path("astronaut.png")),
+        "Lena": pcacodec.imread(folder / "classic" / "lena_gray_512.png"),
+        "Hubble deep field, dark": gray(Picture(data.hubble_deep_field()))[:512, :512],
+        "Retina": gray(Picture(data.retina()))[::2, ::2],
+        "MRI slice, 16 bits, dark": pcacodec.imread(min((folder / "mri16" / "test").glob("*.png"))),
+        "Kodak 20, colour": pcacodec.imread(folder / "kodak" / "20.png")[:, :512],
+        "Screenshot, dark": gray(read(folder / "screen" / "imac_dark.png"))[:512, :512],
     }
+    heading("Picture", "Largest gap", "Whose", "Longest training")
     for name, picture in pictures.items():
-        rows = list(compare_methods(picture, [method for method in METHODS.values() if method.principal], 4, 4))
-        worst, slowest = (max(rows, key=lambda row, key=key: row[key]) for key in ("gap_db", "seconds"))
-        print(f"{name}: {worst['name']} loses {worst['gap_db']:.3f} dB;", end=" ")
-        print(f"{slowest['name']} takes {slowest['seconds']:.1f} s")
+        results = list(compare_methods(picture, [method for method in METHODS.values() if method.principal], 4, 4))
+        worst, longest = max(results, key=lambda result: result["gap_db"]), max(result["seconds"] for result in results)
+        row(name, f"{worst['gap_db']:.3f} dB", f"`{worst['name']}`", f"{longest:.1f} s")
+
+
+def outliers(folder):
+    """What each robust rule loses on clean tiles, when it learns from tiles of which 2% have one inner pixel spoilt."""
+    clean = CAMERA.reshape(128, 4, 128, 4).swapaxes(1, 2).reshape(-1, 16).astype(float)
+    clean -= clean.mean(axis=0)
+    spoilt = clean.copy()
+    spoilt[np.random.default_rng(0).random(len(clean)) < 0.02, 5] += np.sqrt(clean.var(axis=0).sum())
+    exact = learn("eigh", clean, 4).error
+    heading("Method", "Loss")
+    for name in ["eigh", *(method.name for method in METHODS.values() if method.robust)]:
+        error = Model.of_basis(learn(name, spoilt, 4).model.basis()).error(clean)
+        row(f"`{name}`", f"{10 * np.log10(error / exact):.2f} dB")
 
 
 def mixture(folder):
-    """Sizes at equal PSNR, on faces that were not trained on."""
+    """Sizes at 35 dB, on faces that were not trained on."""
     train, test = (
         [pcacodec.imread(path) for path in sorted((folder / "faces" / part).rglob("*.*"))] for part in ("train", "test")
     )
+    heading("Solver", "Bytes", "Against `eigh`")
     sizes = {}
     for method in ("eigh", "apex", "gha", "past"):
         codebook = pcacodec.train(train, method)
-        sizes[method] = np.sum([len(pcacodec.encode(face, codebook=codebook, psnr=35)) for face in test[::2]])
-        print(f"Mixture by {method}: {sizes[method]:,} bytes, {sizes[method] / sizes['eigh'] - 1:+.2%}", flush=True)
+        sizes[method] = sum(len(pcacodec.encode(face, codebook=codebook, psnr=35)) for face in test)
+        row(f"`{method}`", f"{sizes[method]:,}", f"{sizes[method] / sizes['eigh'] - 1:+.1%}")
 
 
-PARTS = {part.__name__: part for part in (table, lena, memory, others, mixture)}
+PARTS = {part.__name__: part for part in (table, experiment, memory, outliers, others, mixture)}
 
 if __name__ == "__main__":
     if len(sys.argv) < 2 or not set(sys.argv[2:]) <= set(PARTS):
         sys.exit(__doc__)
-    for name in sys.argv[2:] or ["table", "lena", "memory"]:
+    for name in sys.argv[2:] or ["table", "experiment", "memory", "outliers"]:
         PARTS[name](Path(sys.argv[1]))

@@ -2,7 +2,7 @@
 
 import click
 
-from pcacodec.methods import METHODS, Method, find
+from pcacodec.methods import Method, by_family, find
 
 from . import options, report
 
@@ -36,7 +36,7 @@ def _compare(methods: list[Method], path: str, tile: int, components: int, seed:
             figures = report.decibels(row["psnr_db"]), f"{row['gap_db']:z.3f} dB", f"{row['bytes']:,}"
             cells.append((row["name"], row["family"], *figures, f"{row['seconds']:.2f} s"))
     if not as_json:
-        report.table(["Method", "Family", "PSNR", "Gap to eigh", "Bytes", "Training"], cells, left=(0, 1))
+        report.table(["Method", "Family", "PSNR", "Gap to eigh", "Bytes", "CPU time"], cells, left=(0, 1))
     return int(len(cells) < done)
 
 
@@ -64,8 +64,7 @@ def command(
     The comparison trains each method on the picture, codes that picture at quality 100, and measures what the file
     decodes to. Methods that need labels take the upper and the lower half as two.
     """
-    families = list(dict.fromkeys(["exact", "Hebbian", *(method.family for method in METHODS.values())]))
-    methods = list(map(find, names)) or sorted(METHODS.values(), key=lambda method: families.index(method.family))
+    methods = list(map(find, names)) or by_family()
     if path is not None:
         return _compare(methods, path, tile or 4, components or 4, seed or 0, as_json, jobs)
     if (tile, components, seed) != (None, None, None):

@@ -121,13 +121,13 @@ def test_a_batch_of_one_is_the_published_rule(name, published, x):
     assert np.allclose(net.w, w, atol=1e-6)
 
 
-@pytest.mark.parametrize("name", ["oja", "gha", "apex", "sla", "past", "douglas", "nic", "kramer", "infomax"])
+@pytest.mark.parametrize("name", ["oja", "gha", "apex", "sla", "past", "douglas", "xu-yuille", "nic", "kramer", "easi"])
 def test_divergence_is_refused(name, x):
     with pytest.raises(TrainingError, match="diverge"):
         learn(name, x, 4, epochs=200 if name == "nic" else 1, learning_rate=1e4)
 
 
-@pytest.mark.parametrize("name", ["gha", "weighted-sla", "kalman-rls"])
+@pytest.mark.parametrize("name", ["gha", "weighted-sla", "kalman-rls", "jacobi"])
 def test_default_steps_survive_bright_outliers(name):
     rng = np.random.default_rng(0)
     heavy = rng.standard_t(1.5, (300, 1)) * rng.normal(size=(300, 32))
@@ -149,6 +149,30 @@ def test_robust_rules_resist_outliers(name, x):
     spoilt = x.copy()
     spoilt[::50, 5] += 1
     assert loss_db(x, short(name, spoilt).model.basis()) < loss_db(x, top(outer(spoilt, spoilt), 4)) / 3
+
+
+@pytest.mark.parametrize("name", ["xu-yuille", "robust-error", "robust-approx-symmetric"])
+def test_detail_on_a_blank_page_is_no_outlier(name, x):
+    page = np.zeros_like(x)
+    page[::10] = np.sign(x[::10] - x[::10].mean(axis=1, keepdims=True)) + 1
+    assert gap_db(short(name, page)) < 0.1
+
+
+@pytest.mark.parametrize(
+    ("name", "linear"),
+    [
+        *((name, "gha") for name in ["robust-variance", "robust-approx", "nonlinear"]),
+        *((f"{name}-symmetric", "sla") for name in ["robust-variance", "robust-approx", "nonlinear"]),
+        ("robust-error-symmetric", "lmser"),
+    ],
+)
+def test_a_robust_rule_with_a_large_threshold_is_the_linear_one(name, linear, x):
+    start = orthonormal(np.random.default_rng(1).normal(size=(16, 3)))
+    nets = {rule: Neurons(start.copy(), learning_rate=0.05, unit=1e4) for rule in (name, linear)}
+    for sample in x[:100]:
+        for rule, net in nets.items():
+            net.present(METHODS[rule].rule, sample[None], 1.0)
+    assert np.allclose(nets[name].w, nets[linear].w, atol=1e-5)
 
 
 @pytest.mark.parametrize("name", ["kramer", "hybrid", "hierarchical-nlpca"])
@@ -217,6 +241,11 @@ def test_two_dimensional_lda_finds_the_row_that_separates(x):
 def test_generalised_eigenvectors_are_those_of_scipy(name, x):
     expected = scipy.linalg.eigh(outer(x, x), constrained.noise_covariance(task_of(x)))[1][:, ::-1][:, :2]
     assert cosines(short(name, x, 2).model.analysis[0].weights[0].T, expected).diagonal().min() > 0.99
+
+
+def test_the_generalised_step_is_stable_when_the_noise_has_one_direction():
+    few = np.random.default_rng(0).normal(size=(4, 64))
+    assert gap_db(learn("gevd-adaptive", few, 1, epochs=2000)) < 3
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,8 @@ from pcacodec import Codebook, CodebookError, TrainingError, UsageError
 from pcacodec.codec import plain
 from pcacodec.evaluation.codebook_plot import plot_codebook
 from pcacodec.evaluation.metrics import psnr
+from pcacodec.format.model import Layer, Model
+from pcacodec.format.plain import write_transform
 from pcacodec.methods import METHODS
 from pcacodec.training import plain_tiles
 from pcacodec.training.plain import train_plain
@@ -121,6 +123,7 @@ def test_training_repeats_for_a_seed(gray):
         ({"method": "gha", "classes": 2}, "takes no classes"),
         ({"method": "lda"}, "two labels"),
         ({"method": "som", "components": 10}, "at most 8"),
+        ({"method": "vq-pca", "tile": 32, "components": 64, "classes": 256}, "67,108,864 bytes"),
         ({"tile": 33}, "tile size"),
         ({"tile": 4, "components": 17}, "components"),
         ({"domain": "wavelet"}, "domain"),
@@ -166,6 +169,19 @@ def test_altered_codebooks_are_refused_or_decode_any_stream(name, colour):
         else:
             plain.decode_group(rng.bytes(rng.integers(200)), plan, codebook, out)
     assert 30 < refused < 140
+
+
+@pytest.mark.parametrize(("width", "hidden", "most"), [(1, 1, 256), (0, 1, 65536), (0, 2048, 2048)])
+def test_the_classes_are_limited(width, hidden, most, gray):
+    def with_classes(classes):
+        synthesis = Layer(np.ones((classes, hidden, width))), Layer(np.ones((1, 4, hidden)))
+        model = Model(synthesis, width, np.arange(width))
+        arrays = write_transform("single", 1, model, model.slots, [Layer(np.ones((1, width, 5)))])
+        return Codebook({**train_plain([gray], tile=2).codebook.arrays, **arrays})
+
+    assert plain.summary(with_classes(most))["classes"] == most
+    with pytest.raises(CodebookError, match="plain/single"):
+        plain.summary(with_classes(most + 1))
 
 
 @pytest.mark.parametrize("fields", [[0, 30, 0, 0, 0], [0, 0, 0, 0, 9]])

@@ -17,9 +17,9 @@ _NUDGE = 8.0
 
 
 def _mosaic(tiles: np.ndarray) -> np.ndarray:
-    """(rows, columns, height, width) as one picture, with gaps."""
+    """(rows, columns, height, width) as one picture, with a gap around each tile."""
     spaced = np.pad(tiles.astype(np.float32), ((0, 0), (0, 0), (0, 1), (0, 1)), constant_values=np.nan)
-    return spaced.swapaxes(1, 2).reshape(len(tiles) * spaced.shape[2], -1)[:-1, :-1]
+    return np.pad(spaced.swapaxes(1, 2).reshape(len(tiles) * spaced.shape[2], -1), (1, 0), constant_values=np.nan)
 
 
 def _wrapped(tiles: np.ndarray, columns: int) -> np.ndarray:
@@ -77,7 +77,7 @@ def plot_codebook(codebook: Codebook, curve: Sequence[tuple[float, float]] | Non
     """Each basis tile is scaled to its own largest value, and mid-gray is zero. `curve` is that of `train_plain`."""
     panels = _panels(codebook)
     count = len(panels) + bool(curve)
-    columns = min(count, 4)
+    columns = count if count <= 4 else math.ceil(count / 2)
     rows, tall = math.ceil(count / columns), codebook.kind == "mixture"
     figure = Figure(figsize=(4.5 * columns, (8.5 if tall else 4) * rows), dpi=130, layout="constrained")
     grays = colormaps["gray"].with_extremes(bad="lightsteelblue")

@@ -15,12 +15,12 @@ from pcacodec.training.plain import train_plain
 def _trial(
     picture: np.ndarray, method: Method, tile: int, components: int, seed: int, threads: int | None
 ) -> tuple[Coded, float]:
-    """The picture at quality 100, and the seconds of training. Its upper and lower half stand in for two labels."""
+    """The picture at quality 100, and the CPU time of training. Its upper and lower half stand in for labels."""
     middle = len(picture) // (2 * tile) * tile
     parts = np.split(picture, [middle]) if method.needs == "labels" and middle else [picture]
-    start = time.perf_counter()
+    start = time.process_time()
     codebook = train_plain(parts, method.name, tile, components, seed, labels=range(len(parts))).codebook
-    seconds = time.perf_counter() - start
+    seconds = time.process_time() - start
     return coded(picture, pcacodec.encode(picture, 100, codebook, threads=threads), codebook, threads), seconds
 
 

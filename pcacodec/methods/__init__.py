@@ -21,7 +21,7 @@ from pcacodec.methods import (  # noqa: F401
 )
 from pcacodec.methods.estimator import NeuralPCA
 from pcacodec.methods.learning import Learned, learn
-from pcacodec.methods.registry import METHODS, Method, find
+from pcacodec.methods.registry import METHODS, Method, by_family, find
 from pcacodec.methods.solver import check_solver, solve_basis
 
-__all__ = ["METHODS", "Learned", "Method", "NeuralPCA", "check_solver", "find", "learn", "solve_basis"]
+__all__ = ["METHODS", "Learned", "Method", "NeuralPCA", "by_family", "check_solver", "find", "learn", "solve_basis"]

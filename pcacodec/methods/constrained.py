@@ -84,8 +84,8 @@ def noise_covariance(task: Task) -> np.ndarray:
     return (noise * task.size / np.trace(noise) + np.eye(task.size)) / 2
 
 
-def noise_adjusted(w: np.ndarray, b: np.ndarray) -> Model:
-    """y = W'x decodes as BWy. Scaling by W'BW leaves that unchanged at the solution, and sound short of it."""
+def oblique(w: np.ndarray, b: np.ndarray) -> Model:
+    """y = W'x decodes as BWy where W'BW = I. Dividing by W'BW keeps that sound for any W."""
     basis = b @ w / lengths(b @ w)
     return replace(Model.of_basis(basis), analysis=(Layer((np.linalg.pinv(w.T @ basis) @ w.T)[None]),))
 
@@ -94,14 +94,15 @@ def noise_adjusted(w: np.ndarray, b: np.ndarray) -> Model:
 def gevd(task: Task) -> Model:
     """Cw = l Bw, where B is the covariance of the noise"""
     b = noise_covariance(task)
-    return noise_adjusted(generalised(task.covariance, b, task.components), b)
+    return oblique(generalised(task.covariance, b, task.components), b)
 
 
 @Family("generalised").method("gevd-adaptive", "Chatterjee et al. 1997", "basis", *ITERATIVE, "learning_rate")
 def gevd_adaptive(task: Task) -> Model:
     """W += h (2 C W - B W triu(W'CW) - C W triu(W'BW))"""
     b, c, w = noise_covariance(task), task.covariance, 0.1 * task.first_weights()
-    h, upper = task.learning_rate or 0.15 / np.linalg.norm(c, 2), np.triu(np.ones((task.components,) * 2))
+    h = task.learning_rate or min(0.15, 0.5 / np.linalg.norm(b, 2)) / np.linalg.norm(c, 2)
+    upper = np.triu(np.ones((task.components,) * 2))
 
     def basis() -> np.ndarray:
         return orthonormal(check_finite(b @ w))
@@ -109,4 +110,4 @@ def gevd_adaptive(task: Task) -> Model:
     for _ in task.iterations(100_000, basis):
         cw, bw = c @ w, b @ w
         w += h * (2 * cw - bw @ (upper * (w.T @ cw)) - cw @ (upper * (w.T @ bw)))
-    return noise_adjusted(check_finite(w), b)
+    return oblique(check_finite(w), b)

@@ -51,9 +51,7 @@ class NeuralPCA:
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         """Learns afresh from X (n_samples, n_features). Only the supervised methods read the labels `y`."""
         method, x = self._method(), _table(X)
-        labels = np.asarray(y) if method.needs == "labels" and y is not None else None
-        if labels is not None and labels.shape != (len(x),):
-            raise UsageError(f"y must hold one label for each of the {len(x)} samples")
+        labels = None if y is None else np.ravel(y)
         options: dict[str, Any] = {"epochs": self.epochs, "batch": self.batch, "learning_rate": self.learning_rate}
         model = learn(method.name, x, self.n_components, self.random_state, labels=labels, **options).model
         self._begin(x.shape[1])

@@ -1,7 +1,7 @@
 """Runs any method on any samples: checks the options, scales the samples and finishes the basis."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from numbers import Integral
@@ -18,6 +18,8 @@ from pcacodec.methods.task import Task
 from pcacodec.methods.two_views import predicted_error
 
 MAX_BATCH = 65536
+#: A tile's median energy apart from its brightness, as a share of the total variance: 0.002 to 0.04 in photographs.
+_PHOTOGRAPHIC_DETAIL = 0.01
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,19 @@ def check_options(method: Method, **options: Any) -> None:
             raise UsageError(f"the learning rate must be positive, not {value!r}")
 
 
+def label_numbers(method: Method, labels: Iterable[Hashable] | None, count: int) -> np.ndarray:
+    """The labels of `count` samples or pictures as numbers from 0; all 0 for a method that reads none."""
+    if method.needs != "labels":
+        return np.zeros(count, int)
+    known: dict[Hashable, int] = {}
+    numbers = [known.setdefault(label, len(known)) for label in (() if labels is None else labels)]
+    if len(known) < 2:
+        raise UsageError(f"method {method.name} needs at least two labels, such as sub-folders of pictures")
+    if len(numbers) != count:
+        raise UsageError(f"method {method.name} needs {count} labels, not {len(numbers)}")
+    return np.array(numbers)
+
+
 @contextmanager
 def divergence_refused() -> Iterator[None]:
     """Overflow is found in the weights and reported once, rather than warned of at every step."""
@@ -59,14 +74,28 @@ def divergence_refused() -> Iterator[None]:
         raise TrainingError(DIVERGED) from None
 
 
+def dominant(task: Task) -> np.ndarray:
+    """The direction of most variance, by power iteration."""
+    u = np.linalg.matrix_power(task.covariance, 32) @ task.rng.normal(size=task.size)
+    return u / np.linalg.norm(u)
+
+
+def threshold_unit(task: Task) -> float:
+    """How far to widen a robust rule's thresholds, which suit photographs, lest it take all detail for outliers.
+
+    Equal samples count once: in a screenshot most are blank, and the others are what there is to learn.
+    """
+    detail = np.vecdot(task.samples, task.samples) - (task.samples @ dominant(task)) ** 2
+    return math.sqrt(max(float(np.median(np.unique(detail.round(12)))) / _PHOTOGRAPHIC_DETAIL, 1))
+
+
 def damp(task: Task) -> tuple[Task, Callable[[np.ndarray], np.ndarray]]:
     """A better conditioned task with the same eigenvectors in the same order, and the way back from its basis.
 
     Brightness holds 90 to 99.9% of the variance of tiles, and a step that is stable along it hardly moves the other
-    directions. So the dominant direction, found by power iteration, shrinks to 1.25 times the variance of the rest.
+    directions. So the dominant direction shrinks to 1.25 times the variance of the rest.
     """
-    u = np.linalg.matrix_power(task.covariance, 32) @ task.rng.normal(size=task.size)
-    u /= np.linalg.norm(u)
+    u = dominant(task)
     variance = np.vdot(u, task.covariance @ u).real
     if not 5 / 9 < variance < 1 - 1e-7:
         return task, lambda basis: basis
@@ -79,7 +108,7 @@ def damp(task: Task) -> tuple[Task, Callable[[np.ndarray], np.ndarray]]:
     def watch(share: float, state: Callable[[], Any]) -> None:
         task.watch(share, lambda: undo(state()))
 
-    return replace(task, samples=samples, unit=1 / spread, watch=watch), undo
+    return replace(task, samples=samples, unit=task.unit / spread, watch=watch), undo
 
 
 def finish(method: Method, basis: np.ndarray, covariance: np.ndarray) -> np.ndarray:
@@ -94,6 +123,8 @@ def finish(method: Method, basis: np.ndarray, covariance: np.ndarray) -> np.ndar
 
 def solve(method: Method, task: Task) -> Model:
     with divergence_refused():
+        if method.robust and task.batch != 1:
+            task.unit = threshold_unit(task)
         published = task.batch == 1 or task.components == 1
         eased, undo = damp(task) if method.damped and not published else (task, lambda basis: basis)
         result = method.fit(eased)
@@ -127,14 +158,13 @@ def learn(
     method, size = find(name), samples.shape[1]
     check_options(method, **options)
     check_count("components", components, 1, size)
-    if method.needs == "labels" and (labels is None or len(np.unique(labels)) < 2):
-        raise UsageError(f"method {name} needs at least two labels: give it one sub-folder of pictures for each")
+    numbers = label_numbers(method, labels, len(samples))
     if method.needs == "border" and border is None:
         raise UsageError(f"method {name} needs the border of each tile")
     mean = samples.mean(axis=0)
     variance = float(np.sum(samples.var(axis=0)))
     if variance <= TINY**2 * np.vdot(mean, mean).real:
-        raise TrainingError("nothing to learn: all the samples are the same")
+        raise TrainingError("nothing to learn: it takes at least two samples that differ")
     scale = math.sqrt(variance)
     curve: list[tuple[float, float]] = []
 
@@ -149,7 +179,7 @@ def learn(
         np.random.default_rng(seed),
         shape or grid_of(size),
         np.full(size, size**-0.5) if flat is None else flat,
-        labels=None if labels is None else np.unique(labels, return_inverse=True)[1],
+        labels=numbers,
         border=None if border is None else (border - border.mean(axis=0)) / scale,
         progress=progress,
         watch=watch,

@@ -96,3 +96,4 @@ def jacobi(net: Neurons, x: np.ndarray) -> None:
     """w_i = (a_i - sum_(j<i) B_ji w_j)/B_ii, with the old w_j"""
     a, b = normal_equations(net, x)
     net.w = (a - net.w @ (net.earlier * b)) / b.diagonal()
+    net.rein()

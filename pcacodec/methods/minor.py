@@ -1,8 +1,11 @@
-"""Rules that learn the n - m weakest directions. The codec keeps their orthogonal complement."""
+"""Rules that learn the n - m weakest directions. The codec keeps their orthogonal complement.
+
+With the opposite sign, three of them also learn the strongest directions.
+"""
 
 import numpy as np
 
-from pcacodec.methods.hebbian import bigradient_step
+from pcacodec.methods import hebbian
 from pcacodec.methods.linalg import lengths, orthonormal, outer
 from pcacodec.methods.loop import Neurons
 from pcacodec.methods.registry import Family
@@ -59,7 +62,7 @@ def natural_gradient(net: Neurons, x: np.ndarray) -> None:
 @family.rule("bigradient-minor", "Wang and Karhunen 1996", "minor")
 def bigradient_minor(net: Neurons, x: np.ndarray) -> None:
     """W += -h x y' + W (I - W'W)/2"""
-    bigradient_step(net, x, -1)
+    hebbian.bigradient_step(net, x, -1)
 
 
 @family.rule("ooja", "Abed-Meraim et al. 2000", "minor")
@@ -80,6 +83,25 @@ def noja(net: Neurons, x: np.ndarray) -> None:
 def nooja(net: Neurons, x: np.ndarray) -> None:
     """The rule of ooja, with the step of noja"""
     orthogonal_step(net, x, normalised_step(net, x))
+
+
+@hebbian.family.rule("ooja-principal", "Abed-Meraim et al. 2000", "subspace")
+def ooja_principal(net: Neurons, x: np.ndarray) -> None:
+    """The rule of ooja, with the opposite sign"""
+    orthogonal_step(net, x, -net.global_step(x))
+
+
+@hebbian.family.rule("noja-principal", "Attallah and Abed-Meraim 2001", "subspace")
+def noja_principal(net: Neurons, x: np.ndarray) -> None:
+    """The rule of sla, with the step of noja"""
+    oja_step(net, x, -normalised_step(net, x))
+    net.rein()
+
+
+@hebbian.family.rule("nooja-principal", "Attallah and Abed-Meraim 2001", "subspace")
+def nooja_principal(net: Neurons, x: np.ndarray) -> None:
+    """The rule of nooja, with the opposite sign"""
+    orthogonal_step(net, x, -normalised_step(net, x))
 
 
 @family.rule("tlms", "Feng et al. 1998", "minor")

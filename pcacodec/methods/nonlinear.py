@@ -17,13 +17,16 @@ from pcacodec.methods.task import PRESENTATIONS, Task
 family = Family("nonlinear")
 
 HIDDEN = 32
+#: With wider layers, the largest tiles would pass the work that the format allows a decoder.
+MAX_HIDDEN = 1024
 LANDMARKS = 500
 MAX_STAGES = 128
 
 
 def coder(task: Task, inputs: int, outputs: int) -> Network:
     """A net with one tanh layer, wide enough to be no bottleneck itself."""
-    return Network.random([inputs, max(HIDDEN, 2 * min(inputs, outputs)), outputs], ["tanh", "linear"], task.rng)
+    hidden = max(HIDDEN, min(2 * inputs, 2 * outputs, MAX_HIDDEN))
+    return Network.random([inputs, hidden, outputs], ["tanh", "linear"], task.rng)
 
 
 def layers_of(net: Network) -> tuple[Layer, ...]:
@@ -140,7 +143,7 @@ def kernel_features(x: np.ndarray, landmarks: np.ndarray, count: int) -> np.ndar
 
 def distilled(task: Task, inputs: np.ndarray, outputs: np.ndarray) -> tuple[Layer, Layer]:
     """A tanh net for a smooth function: random units that bend over the inputs' range, and least squares on them."""
-    units, spread = 64 + 2 * inputs.shape[1], np.sqrt(power(inputs).sum())
+    units, spread = min(64 + 2 * inputs.shape[1], MAX_HIDDEN), np.sqrt(power(inputs).sum())
     weights = task.rng.normal(0, 0.25 / spread, (1, units, inputs.shape[1]))
     hidden = Layer(weights, task.rng.normal(0, 0.5, (1, units)), tanh=True)
     weights, bias = regression(hidden(inputs), outputs, 1e-6)

@@ -41,6 +41,10 @@ class Method:
         return (getattr(self.rule or self.fit, "__doc__", None) or "").partition("\n")[0]
 
     @property
+    def robust(self) -> bool:
+        return self.family == "robust"
+
+    @property
     def principal(self) -> bool:
         return self.limit in ("ordered", "subspace", "minor")
 
@@ -74,6 +78,12 @@ class Family:
             return rule
 
         return register
+
+
+def by_family() -> list[Method]:
+    """All the methods, the simplest families first."""
+    families = list(dict.fromkeys(["exact", "Hebbian", *(method.family for method in METHODS.values())]))
+    return sorted(METHODS.values(), key=lambda method: families.index(method.family))
 
 
 def find(name: str) -> Method:

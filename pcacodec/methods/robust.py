@@ -5,8 +5,9 @@ In the hierarchical form unit i sees e_i, the error left by the units up to it; 
 
 import numpy as np
 
+from pcacodec.errors import TrainingError
 from pcacodec.methods.linalg import TINY, lengths, outer, top
-from pcacodec.methods.loop import Neurons
+from pcacodec.methods.loop import DIVERGED, Neurons
 from pcacodec.methods.registry import ITERATIVE, Family
 from pcacodec.methods.task import Task
 
@@ -93,11 +94,11 @@ def nonlinear_symmetric(net: Neurons, x: np.ndarray) -> None:
 @family.rule("xu-yuille", "Xu and Yuille 1995", "ordered")
 def xu_yuille(net: Neurons, x: np.ndarray) -> None:
     """The rule of gha, with a step that vanishes where |e|^2 passes 0.3"""
+    if lengths(net.w).max() > 3:  # every sample would look like an outlier, and the weights would stay as they are
+        raise TrainingError(DIVERGED)
     y = net.outputs(x)
     squares = lengths((x - y @ net.w.T).T) ** 2
-    # Where most errors are large, as in a picture of low contrast, they are texture and no outliers.
-    usual = np.sort(squares)[len(x) // 2] if len(x) >= 16 else 0
-    trust = 1 / (1 + np.exp(4 * (squares / max(0.3 * net.unit**2, 100 * usual) - 1)))
+    trust = 1 / (1 + np.exp(4 * (squares / (0.3 * net.unit**2) - 1)))
     net.w += net.global_step(x) * net.hierarchical(x, y, trust[:, None] * y)
 
 

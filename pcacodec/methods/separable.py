@@ -11,8 +11,8 @@ import numpy as np
 
 from pcacodec.errors import UsageError
 from pcacodec.format.model import Layer, Model
-from pcacodec.methods.constrained import discriminants
-from pcacodec.methods.linalg import TINY, complement, lengths, orthonormal, outer, power, top
+from pcacodec.methods.constrained import discriminants, oblique
+from pcacodec.methods.linalg import TINY, complement, orthonormal, outer, power, top
 from pcacodec.methods.registry import ITERATIVE, Family
 from pcacodec.methods.task import Task
 from pcacodec.methods.two_views import canonical
@@ -160,11 +160,7 @@ def uncorrelated_multilinear(task: Task) -> Model:
             v = uncorrelated(np.tensordot(x, u, (1, 0)), features)
         filters.append(np.kron(u, v))
         features.append(task.samples @ filters[-1])
-    w = np.transpose(filters)
-    basis = (task.covariance + TINY * np.eye(task.size)) @ w  # least squares, as the features are uncorrelated
-    basis /= lengths(basis)
-    analysis = Layer((np.linalg.pinv(w.T @ basis) @ w.T)[None])
-    return Model((Layer(basis[None]),), len(filters), np.arange(len(filters)), (analysis,))
+    return oblique(np.transpose(filters), task.covariance + TINY * np.eye(task.size))  # which is least squares
 
 
 @family.method("2d-cca", "after Lee and Choi 2007", "basis", needs="border")

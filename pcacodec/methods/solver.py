@@ -38,7 +38,7 @@ def solve_basis(name: str, samples: np.ndarray, seed: int, start: np.ndarray | N
         return start
     components = size if method.limit == "ordered" else max(3 * size // 4, 1)
     x = samples.astype(float) / spread
-    if method.rule and method.family != "robust":
+    if method.rule and not method.robust:
         x = _condensed(x)
     task = Task(x, components, np.random.default_rng(seed), grid_of(size), np.eye(size)[0])
     task.start = start = by_variance(start, task.covariance)

@@ -11,9 +11,9 @@ from pcacodec.methods.linalg import orthonormal, outer
 
 #: Samples presented when no epochs are given: 40 epochs of the 4x4 tiles of a 512x512 picture.
 PRESENTATIONS = 655_360
-#: The default batch is the largest that leaves this many updates.
+#: The default batch is the largest that leaves this many updates, up to USUAL_BATCH.
 UPDATES = 10_240
-MAX_BATCH = 128
+USUAL_BATCH = 128
 #: A task that starts near its answer gets this many updates or iterations.
 BRIEF_UPDATES = 32
 CHECKPOINTS = 32
@@ -34,7 +34,7 @@ class Task:
     batch: int | None = None
     learning_rate: float | None = None
     start: np.ndarray | None = None  # (n, n): an earlier basis to refine briefly
-    unit: float = 1.0  # the samples' spread before damping
+    unit: float = 1.0  # the scale of a robust rule's thresholds
     progress: Callable[[int, int], None] | None = None
     #: Takes the share of training done and a function that gives the basis or the error so far.
     watch: Callable[[float, Callable[[], np.ndarray | float]], None] = field(default=lambda share, state: None)
@@ -68,11 +68,11 @@ class Task:
         """The indices of each block of samples, shuffled every epoch, and the schedule s, which falls to 0.01."""
         count = len(self.samples)
         if self.start is not None:
-            batch = min(count, max(MAX_BATCH, self.size))
+            batch = min(count, max(USUAL_BATCH, self.size))
             total = BRIEF_UPDATES * batch
         else:
             total = self.epochs * count if self.epochs else presentations
-            batch = self.batch or min(max(total // updates, 1), MAX_BATCH)
+            batch = self.batch or min(max(total // updates, 1), USUAL_BATCH)
         steps, order = math.ceil(total / batch), np.empty(0, int)
         for step in self.counted(steps, state):
             while len(order) < batch:

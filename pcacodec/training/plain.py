@@ -9,11 +9,12 @@ import numpy as np
 
 from pcacodec.errors import TrainingError, UsageError
 from pcacodec.format.codebook import Codebook
+from pcacodec.format.limits import MAX_CODEBOOK_BYTES
 from pcacodec.format.model import Layer, Model, run
 from pcacodec.format.plain import DOMAINS, MAX_SAMPLES, MAX_TILE, MIN_TILE, read_plain, write_head, write_transform
 from pcacodec.methods import Learned, Method, find, learn
 from pcacodec.methods.constrained import filled
-from pcacodec.methods.learning import check_count, check_options
+from pcacodec.methods.learning import check_count, check_options, label_numbers
 from pcacodec.methods.linalg import outer, regression
 from pcacodec.training.plain_tiles import Tiles, sample_tiles
 
@@ -121,7 +122,7 @@ class Recipe:
             self.seed,
             shape=(planes, self.tile, self.tile),
             flat=run(forward, np.full((1, self.tile**2), 1 / self.tile))[0],
-            labels=stacks.labels if self.method.needs == "labels" else None,
+            labels=stacks.labels,
             border=stacks.borders if self.method.needs == "border" else None,
             progress=progress,
             **self.options,
@@ -143,21 +144,12 @@ def _recipe(
     if components is None:
         components = min(tile, DEFAULT_MAP_COMPONENTS) if name == "som" else tile
     check_count("components", components, 1, tile**2)
+    if 4 * (options["classes"] or 1) * (tile + 1) ** 2 * (components + 1) > MAX_CODEBOOK_BYTES:
+        raise UsageError(f"so many classes and components would pass a codebook's {MAX_CODEBOOK_BYTES:,} bytes")
     check_count("the seed", seed, 0)
     if domain not in (None, *DOMAINS):
         raise UsageError(f"the domain must be pixel or dct, not {domain!r}")
     return Recipe(method, int(tile), int(components), domain or "pixel", seed, options)
-
-
-def _label_numbers(method: Method, labels: Sequence[Hashable] | None, pictures: int) -> np.ndarray:
-    if method.needs != "labels":
-        return np.zeros(pictures, int)
-    numbers = {label: number for number, label in enumerate(dict.fromkeys(() if labels is None else labels))}
-    if labels is None or len(numbers) < 2:
-        raise UsageError(f"method {method.name} needs at least two labels: give it one sub-folder of pictures for each")
-    if len(labels) != pictures:
-        raise UsageError(f"there are {len(labels)} labels for {pictures} pictures")
-    return np.array([numbers[label] for label in labels])
 
 
 def _joint_depth(method: Method, bands: int, tile: int) -> int:
@@ -192,7 +184,7 @@ def train_plain(
     """
     options = {"classes": classes, "epochs": epochs, "batch": batch, "learning_rate": learning_rate}
     recipe = _recipe(method, tile, components, domain, seed, **options)
-    numbers = _label_numbers(recipe.method, labels, len(images))
+    numbers = label_numbers(recipe.method, labels, len(images))
     sample = sample_tiles(images, recipe.tile, np.random.default_rng(seed))
     if not sample:
         raise TrainingError("nothing to learn: there are no pictures")
