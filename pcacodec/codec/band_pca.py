@@ -93,7 +93,9 @@ def _energies(frames: np.ndarray, basis: np.ndarray, means: np.ndarray, dct: np.
     counts = np.zeros(len(basis) * len(_OCTAVES))
     for block in _blocks(frames):
         height, width, _ = block.shape
-        mixed = np.pad((block - means.astype(np.float32)) @ basis.T.astype(np.float32), ((0, -height % 8), (0, -width % 8), (0, 0)))
+        mixed = np.pad(
+            (block - means.astype(np.float32)) @ basis.T.astype(np.float32), ((0, -height % 8), (0, -width % 8), (0, 0))
+        )
         across = dct @ mixed.reshape(-1, 8, len(basis))
         squares = (dct @ across.reshape(len(mixed) // 8, 8, -1)).reshape(-1, len(basis)) ** 2
         bins = np.rint(4 * (np.log2(np.maximum(squares, 2 ** _OCTAVES[0])) - _OCTAVES[0])).astype(np.intp)

@@ -56,13 +56,13 @@ def _from_rows(shifts: np.ndarray, rows: np.ndarray, data: bytes) -> Bands:
     values = rows.astype(np.int64) << shifts[:, None]
     if np.abs(values[1:]).max() > BASIS_UNIT or not 0 <= values[0].min() <= values[0].max() <= _MAX_SAMPLE:
         raise damaged("its band basis is out of range")
-    return Bands(values[1:].astype(np.int16, order='C'), values[0].astype(np.int32), data)
+    return Bands(values[1:].astype(np.int16, order="C"), values[0].astype(np.int32), data)
 
 
 def rounded(basis: np.ndarray, means: np.ndarray, shifts: np.ndarray, bits: int) -> Bands:
     """A picture's own basis. `shifts` says how many low bits to round away, for the means and for each plane."""
     shifts = shifts.astype(np.int32)
-    rows = np.rint(np.vstack([means, basis * BASIS_UNIT]) / 2.0 ** shifts[:, None]).astype(np.int32, order='C')
+    rows = np.rint(np.vstack([means, basis * BASIS_UNIT]) / 2.0 ** shifts[:, None]).astype(np.int32, order="C")
     rows[0] = np.minimum(rows[0], _MAX_SAMPLE >> shifts[0])
     room = bytearray(8 * rows.size + 8 * len(shifts))
     coder = kernels.load("mixture").RangeCoder(room, False)

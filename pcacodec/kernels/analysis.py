@@ -14,10 +14,19 @@ SIGNIFICANT = cython.declare(cython.const[cython.float], 0.56)
 
 Spectrum = cython.struct(
     values=cython.float[1024][2],  # in scan order: for the tile as its shape is stored, and for a square transposed
+    bulk=cython.float,  # the sum of their sizes
     high_energy=cython.float[2],  # of all but the low coefficients, dropped frequencies included
     peaks=cython.short[1024][2],  # the significant ones among those
     peak_count=cython.int[2],
 )
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+def loss_of(value: cython.float) -> cython.float:
+    """The squared error of dropping a coefficient, capped far above any worth risking, so that sums stay precise."""
+    return min(value * value, cython.cast(cython.float, 256))
 
 
 @cython.cfunc
@@ -80,8 +89,11 @@ def analyse(
     shape: cython.pointer[Shape] = tile.shape
     dropped: cython.float = subtract_base(canvas, tile, source, samples)
     transform(mixture, tile, samples, grid)
+    bulk: cython.float = 0
     for i in range(shape.count):
         dropped -= grid[i] * grid[i]
+        bulk += abs(grid[i])
+    spectrum.bulk = bulk
     shift: cython.int = log2_of(min(tile.width, SPAN))
     for turn in range(2 if tile.width == tile.height else 1):
         scan: cython.p_short = shape.scan + (shape.count if turn or tile.height > tile.width else 0)
@@ -91,7 +103,7 @@ def analyse(
         energy: cython.float = max(dropped, 0) if shape.width > SPAN else 0
         significant: cython.int = 0
         for i in range(shape.low, shape.count):
-            energy += values[i] * values[i]
+            energy += loss_of(values[i])
             significant += abs(values[i]) > SIGNIFICANT
         spectrum.high_energy[turn], spectrum.peak_count[turn] = energy, significant
         found: cython.int = 0
@@ -113,7 +125,7 @@ def project(
 ) -> cython.int:
     """A class's coefficients in its coding order, up to the last significant one. Returns how many that is.
 
-    `energy` gets the sum of the squares of them all.
+    `energy` gets the loss of dropping them all.
     """
     shape: cython.pointer[Shape] = tile.shape
     low, stored = shape.low, stored_class(shape, kind)
@@ -131,7 +143,6 @@ def project(
     for i in range(low):
         residual[i] = values[i] - scale * prediction[i]
         total += residual[i] * residual[i]
-    energy[0] = total + spectrum.high_energy[turn]
 
     ranks: cython.p_short = shape.ranks + stored * shape.count
     length: cython.int = 0
@@ -142,9 +153,12 @@ def project(
         for i in range(low):
             scaled[i] = cython.cast(cython.int, residual[i] * scale)
         multiply_vector(scaled, shape.analysis + stored * low * low, low, low, low, rotated)
+        total = 0
         for i in range(low):
             components[i] = rotated[i] * unit
+            total += loss_of(components[i])
             length = max(length, (ranks[i] + 1) * (abs(components[i]) > SIGNIFICANT))
+    energy[0] = total + spectrum.high_energy[turn]
     for i in range(spectrum.peak_count[turn]):
         length = max(length, ranks[spectrum.peaks[turn][i]] + 1)
     if length:

@@ -2,6 +2,7 @@
 
 import cython
 
+from pcacodec.kernels.analysis import loss_of
 from pcacodec.kernels.arithmetic import log2_q8
 from pcacodec.kernels.canvas import Tile
 from pcacodec.kernels.levels import (
@@ -99,13 +100,15 @@ class Quantiser:
         reluctance: cython.float = 0.45 * self.weight
         best: cython.float = ENDLESS
         spent: cython.float = 0
-        rest: cython.double = trial.energy
+        rest: cython.float = trial.energy
         trial.length = 0
         for i in range(trial.significant):
             value: cython.float = abs(trial.values[i])
             expected: Expectation = expect(trial.positions + i, running, magnitudes)
             costs: cython.p_float = self.magnitude_costs[size][expected.bucket]
-            magnitude: cython.int = cython.cast(cython.int, min(value, LEVEL_LIMIT - 1) + cython.cast(cython.float, 0.5))
+            magnitude: cython.int = cython.cast(
+                cython.int, min(value, LEVEL_LIMIT - 1) + cython.cast(cython.float, 0.5)
+            )
             error: cython.float = value - magnitude
             cost: cython.float = error * error + self.cost_of(costs, expected.shift, magnitude)
             if magnitude:
@@ -113,7 +116,7 @@ class Quantiser:
                 if lower < cost + reluctance * (magnitude == 1):
                     magnitude, cost = magnitude - 1, lower
             spent += cost
-            rest -= value * value
+            rest -= loss_of(value)
             trial.levels[i] = -magnitude if trial.values[i] < 0 else magnitude
             magnitudes[i + 1] = min(magnitude, CONTEXT_LIMIT)
             running = next_running(running, magnitudes[i + 1])

@@ -110,7 +110,9 @@ class Restoration:
                 count: cython.int = min(64, self.stride - first)
                 place: cython.int = row * self.stride + first
                 for y in range(4):
-                    line: cython.p_int = self.canvas.plane_at(plane) + (4 * row - 4 + y) * self.canvas.stride + 4 * first - 4
+                    line: cython.p_int = (
+                        self.canvas.plane_at(plane) + (4 * row - 4 + y) * self.canvas.stride + 4 * first - 4
+                    )
                     for i in range(count):
                         for x in range(4):
                             phases[4 * y + x][i] = line[4 * i + x]

@@ -14,6 +14,9 @@ from pcacodec.kernels.syntax import QUARTERS, TALL, WHOLE, WIDE, must_split
 from pcacodec.kernels.synthesis import synthesise
 from pcacodec.kernels.trials import Candidate, TileChooser, fill_bits
 
+#: Synthesis scales a tile's bulk to 15 bits. Past this many steps its rounding would show, so the tile is split.
+BULK_LIMIT = cython.declare(cython.const[cython.float], 8192)
+
 
 @cython.cclass
 class Search(TileChooser):
@@ -74,7 +77,13 @@ class Search(TileChooser):
     @cython.cfunc
     @cython.nogil
     def search_halves(
-        self, index: cython.int, partition: cython.int, x: cython.int, y: cython.int, offset: cython.int, bound: cython.float
+        self,
+        index: cython.int,
+        partition: cython.int,
+        x: cython.int,
+        y: cython.int,
+        offset: cython.int,
+        bound: cython.float,
     ) -> cython.float:
         """The cost of two halves. Gives up on reaching `bound`."""
         half: cython.int = 2 << index // 2
@@ -120,6 +129,8 @@ class Search(TileChooser):
         scores[QUARTERS] -= 2 * self.haste
         scores[WIDE] -= self.haste
         scores[TALL] -= self.haste
+        if whole.spectrum.bulk > BULK_LIMIT:
+            scores[QUARTERS] = 1 << 20
         lowest: cython.int = max(scores[0], scores[1], scores[2], scores[3]) - self.partition_margin
         bits = cython.declare(cython.float[4])
         costs = cython.declare(cython.float[4])

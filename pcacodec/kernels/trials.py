@@ -105,7 +105,9 @@ class TileChooser(TreeCoder):
         guide_variance = max(totals[2] - share * totals[0] * totals[0], 1e-3)
         covariance = totals[3] - share * totals[0] * totals[1]
         variance = totals[4] - share * totals[1] * totals[1]
-        sent: cython.int = 4 * saturate(cython.cast(cython.longlong, 16 * covariance / guide_variance + 1024.5) - 1024, 16)
+        sent: cython.int = 4 * saturate(
+            cython.cast(cython.longlong, 16 * covariance / guide_variance + 1024.5) - 1024, 16
+        )
         starts: cython.p_ushort = self.slope_kinds[tile.shape.index // 2]
         best: cython.float = ENDLESS
         cost: cython.float = 0
@@ -215,7 +217,9 @@ class TileChooser(TreeCoder):
     @cython.final
     @cython.cfunc
     @cython.nogil
-    def find_copy(self, tile: cython.pointer[Tile], choice: cython.pointer[Choice], bound: cython.float) -> cython.float:
+    def find_copy(
+        self, tile: cython.pointer[Tile], choice: cython.pointer[Choice], bound: cython.float
+    ) -> cython.float:
         """Puts the most promising vector in `choice` and returns its bits; leaves it if none is within `bound`."""
         vectors = cython.declare(cython.int[14])
         starts: cython.p_ushort = self.vector_kinds[self.canvas.index > 0]
@@ -242,7 +246,9 @@ class TileChooser(TreeCoder):
                     break
                 dx: cython.int = (place - 1) % self.canvas.stride - x
                 dy: cython.int = (place - 1) // self.canvas.stride - y
-                bits = bits_of(starts[RECALLED + 1] + 1 - starts[RECALLED]) + 5 + bit_length(abs(dx)) + bit_length(abs(dy))
+                bits = (
+                    bits_of(starts[RECALLED + 1] + 1 - starts[RECALLED]) + 5 + bit_length(abs(dx)) + bit_length(abs(dy))
+                )
                 cost = self.weight * bits
                 if cost < bound and max(abs(dx), abs(dy)) < 1 << 15:
                     cost += self.copy_error(tile, dx, dy, bound - cost)

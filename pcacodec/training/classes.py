@@ -15,7 +15,7 @@ Solver = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 PARENTS = 4
 _POOLED_TILES = 15  # how many tiles the mean of all classes is worth to each
-_START_TILES = 4  # and a codebook that training starts from, for each low coefficient
+_START_TILES = 1.5  # and a codebook that training starts from, for each low coefficient
 _MAX_CALIBRATING, _MAX_SOLVING = 1000, 2000  # tiles of a class
 _IDLE_SHARE = 0.12  # of an even share of the tiles
 _VARIANCE_UNIT = 256
@@ -189,7 +189,10 @@ class Classes:
             self._add(kind, leaves.borders[chosen], leaves.coefficients[chosen], memory)
         for kind, chosen in enumerate(members):
             if len(chosen):
-                borders, coefficients = leaves.borders[chosen[:_MAX_SOLVING]], leaves.coefficients[chosen[:_MAX_SOLVING]]
+                borders, coefficients = (
+                    leaves.borders[chosen[:_MAX_SOLVING]],
+                    leaves.coefficients[chosen[:_MAX_SOLVING]],
+                )
                 self._solve(kind, borders, coefficients, solver)
                 self._order(kind, borders, coefficients, memory)
 

@@ -62,7 +62,12 @@ class ShapeModel:
     def arrays(self) -> dict[str, np.ndarray]:
         name = self.classes.size.name
         empty = {f"{name}/empty": fixed_point(self.empty, FEATURE_UNIT)}
-        return self.classes.arrays() | empty | self.context.arrays(f"{name}/context") | self.selector.arrays(f"{name}/selector")
+        return (
+            self.classes.arrays()
+            | empty
+            | self.context.arrays(f"{name}/context")
+            | self.selector.arrays(f"{name}/selector")
+        )
 
 
 @dataclass
@@ -91,9 +96,13 @@ class MixtureModel:
     def seeded(cls, others: dict[str, np.ndarray], sampler: Sampler, samples: int) -> "MixtureModel":
         """Codes some crops by the plain DCT, and makes the first classes from the tiles of that."""
         rng = sampler.rng
-        others = others | {f"mixture/separable/{n}": fixed_point(seeds.dct(n), mixture.separable_unit(n)) for n in SIDES}
+        others = others | {
+            f"mixture/separable/{n}": fixed_point(seeds.dct(n), mixture.separable_unit(n)) for n in SIDES
+        }
         shapes = [ShapeModel.random(size, 1, low, rng) for size, low in zip(SIZES, _LOW, strict=True)]
-        model = cls(shapes, Tables(None), Learner.random([mixture.LEVEL_FEATURES, *_LEVEL_WIDTHS, LANES], False, rng), others)
+        model = cls(
+            shapes, Tables(None), Learner.random([mixture.LEVEL_FEATURES, *_LEVEL_WIDTHS, LANES], False, rng), others
+        )
         for shape in shapes:
             shape.classes.assume_falling_spectrum()
         codebook = Codebook(model.arrays())
@@ -124,7 +133,14 @@ class MixtureModel:
             classes = shape.classes
             for past in self.recent:
                 nets.fit_context(
-                    shape.context, classes.size, past.nodes[i], classes.positions, shape.empty, plan.doubt, plan.rate, rng
+                    shape.context,
+                    classes.size,
+                    past.nodes[i],
+                    classes.positions,
+                    shape.empty,
+                    plan.doubt,
+                    plan.rate,
+                    rng,
                 )
                 nets.fit_selector(shape.selector, past.selections[i], plan.rate, rng)
             if plan.revive:

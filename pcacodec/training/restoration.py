@@ -34,7 +34,9 @@ class Restorer:
         inputs = patch_size(REACHES[large])
         gate = [0.5 * layer for layer in Network.random([filters + CELL_FEATURES, *hidden, filters], [], rng).layers]
         gate[-1][-1] = 0.5  # every gate starts open
-        return cls(large, [rng.normal(0, 0.3 * inputs**-0.5, (inputs, filters)), *gate, np.zeros((filters, CORRECTIONS))])
+        return cls(
+            large, [rng.normal(0, 0.3 * inputs**-0.5, (inputs, filters)), *gate, np.zeros((filters, CORRECTIONS))]
+        )
 
     @classmethod
     def resumed(cls, large: bool, codebook: Codebook) -> "Restorer":
@@ -86,5 +88,8 @@ class Restorer:
 
     def arrays(self) -> dict[str, np.ndarray]:
         gate = [np.vstack([layer[:-1], layer[-1] / _BIAS_INPUT]) for layer in self.gate.layers]
-        layers = [*(fixed_point(layer, WEIGHT_UNIT) for layer in (self.filters, *gate)), fixed_point(self.output, _OUTPUT_UNIT)]
+        layers = [
+            *(fixed_point(layer, WEIGHT_UNIT) for layer in (self.filters, *gate)),
+            fixed_point(self.output, _OUTPUT_UNIT),
+        ]
         return {f"{NAMES[self.large]}/{i}": layer.T for i, layer in enumerate(layers)}

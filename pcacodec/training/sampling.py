@@ -57,6 +57,9 @@ class Sampler:
     def crop(self) -> np.ndarray:
         rng = self.rng
         crop = _crop(self.pool[rng.integers(len(self.pool))], _CROP_SAMPLES, rng)
+        if not self.augmented and min(crop.shape[:2]) > 64 and rng.random() < 0.8:
+            # A small collection goes further if its pictures meet the tiles' grid in other ways.
+            crop = crop[rng.integers(16) :, rng.integers(16) :][:, :: rng.choice([1, -1])]
         if self.augmented:
             crop = np.rot90(crop, rng.integers(4))[:, :: rng.choice([1, -1])]
             if rng.random() < 0.4 and min(crop.shape[:2]) >= 128:

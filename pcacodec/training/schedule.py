@@ -28,7 +28,7 @@ class Budget(NamedTuple):
     cells: int  #: recorded in each of those
 
 
-REFINING = Budget(12, 2_500_000, 6e-4, (0.5, 0.35), 60_000)
+REFINING = Budget(18, 2_500_000, 1e-3, (0.5, 0.3), 60_000)
 FROM_SCRATCH = Budget(160, 13_000_000, 1.8e-3, (0.6, 1.0), 200_000)
 
 # The filters and the gate's hidden widths.
@@ -44,19 +44,21 @@ def _falling(rate: float, done: float) -> float:
 
 def _round(index: int, budget: Budget, from_scratch: bool) -> Round:
     done = index / budget.rounds
-    plan = Round(budget.samples, Search(6, 5, 4), 0.8, _falling(budget.rate, done), settled=done > 0.9)
+    settled = done > (0.95 if from_scratch else 0.9)
+    search = Search(6, 5, 4, tolerance=0 if settled else 0.03)
+    plan = Round(budget.samples, search, 0.92, _falling(budget.rate, done), settled=settled)
     if not from_scratch:
         return plan
     # The selector learns only of what is tried, so at first everything is.
     search = Search(240, 99, 20) if index < 2 else Search(16, 8, 20) if index < 8 else Search(10, 7, 6)
-    settled = done > 0.95
     return plan._replace(
         samples=budget.samples // 3 if index < 8 else budget.samples,
-        search=search._replace(tile_bits=1.5, tolerance=0 if settled else 0.01 + 0.035 * (1 - done) + 0.25 * 0.8**index),
+        search=search._replace(
+            tile_bits=1.5, tolerance=0 if settled else 0.01 + 0.035 * (1 - done) + 0.25 * 0.8**index
+        ),
         memory=0.6 if index < 4 else 0.75 if done < 0.25 else 0.85 if done < 0.7 else 0.94,
         doubt=max(plan.doubt, 0.5 * 0.7**index),
         revive=index > 5 and index % 3 == 0 and done < 0.65,
-        settled=settled,
     )
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from pcacodec.methods.network import Adam
 
 _DECAY = 0.01
+_TINY = 1e-7  # keeps an axis that sees only rounding noise from taking full steps
 _STEPS_TO_A_SAMPLE, _STEPS_TO_A_TURN = 4, 64
 
 
@@ -24,11 +25,12 @@ class _Axes:
         for products, rows in zip(self.products, (gradient, gradient.T), strict=True):
             products += 0.02 * (rows @ rows.T - products)
 
-    def turn(self, mean: np.ndarray) -> None:
-        """Moves to the present axes, and takes Adam's mean gradient along."""
-        plain = self.inputs @ mean @ self.outputs.T
-        self.inputs, self.outputs = (np.linalg.eigh(products)[1].astype(np.float32) for products in self.products)
-        mean[:] = self.inputs.T @ plain @ self.outputs
+    def turn(self, mean: np.ndarray, square: np.ndarray) -> None:
+        """Moves to the present axes, and takes Adam's moments along."""
+        inputs, outputs = (np.linalg.eigh(products)[1].astype(np.float32) for products in self.products)
+        left, right = inputs.T @ self.inputs, self.outputs.T @ outputs
+        mean[:], square[:] = left @ mean @ right, (left**2 + _TINY) @ square @ (right**2 + _TINY)
+        self.inputs, self.outputs = inputs, outputs
 
 
 class Soap:
@@ -40,11 +42,11 @@ class Soap:
 
     def step(self, gradients: Sequence[np.ndarray], rate: float) -> None:
         steps = self.adam.steps
-        for axes, gradient, mean in zip(self.axes, gradients, self.adam.means, strict=True):
+        for axes, gradient, *moments in zip(self.axes, gradients, self.adam.means, self.adam.squares, strict=True):
             if steps % _STEPS_TO_A_SAMPLE == 0:
                 axes.observe(gradient)
             if steps % _STEPS_TO_A_TURN == 0 or (steps < _STEPS_TO_A_TURN and steps % 8 == 0):
-                axes.turn(mean)
+                axes.turn(*moments)
         rate *= min((steps + 1) / _STEPS_TO_A_TURN, 1)
         turned = [axes.inputs.T @ gradient @ axes.outputs for axes, gradient in zip(self.axes, gradients, strict=True)]
         self.adam.step(turned, rate)
