@@ -1,4 +1,4 @@
-"""`tune="visual"`: a finer step where the picture is smooth or dark, and a coarser one where texture hides the error."""
+"""`tune="visual"`: a finer step where the picture is smooth or dark, a coarser one where texture hides error."""
 
 import numpy as np
 

@@ -14,9 +14,9 @@ Number = cython.fused_type(cython.short, cython.float)
 @cython.nogil
 def times(a: Number, b: Number) -> Number:
     if Number is cython.short:
-        return ((a * b >> 14) + 1) >> 1
+        return ((a * b >> 14) + 1) >> 1  # type: ignore[operator]
     else:
-        return a * b
+        return a * b  # type: ignore[operator]
 
 
 @cython.cfunc
@@ -37,7 +37,7 @@ def multiply_block(
     shorts = cython.declare(cython.short[256])
     floats = cython.declare(cython.float[256])
     sums: cython.pointer[Number]
-    if Number is cython.short:
+    if Number is cython.short:  # noqa: SIM108
         sums = shorts
     else:
         sums = floats
@@ -60,7 +60,7 @@ def multiply_block(
 @cython.cfunc
 @cython.inline
 @cython.nogil
-def multiply_pairs(
+def multiply_rows(
     left: cython.pointer[Number],
     left_stride: cython.int,
     right: cython.pointer[Number],
@@ -90,17 +90,17 @@ def multiply(
     columns: cython.int,
     out: cython.pointer[Number],
 ) -> cython.void:
-    """As `multiply_pairs`, for columns that are a power of two from 4 to 64."""
+    """As `multiply_rows`, for columns that are a power of two from 4 to 64."""
     if columns == 4:
-        multiply_pairs(left, left_stride, right, rows, depth, 4, out)
+        multiply_rows(left, left_stride, right, rows, depth, 4, out)
     elif columns == 8:
-        multiply_pairs(left, left_stride, right, rows, depth, 8, out)
+        multiply_rows(left, left_stride, right, rows, depth, 8, out)
     elif columns == 16:
-        multiply_pairs(left, left_stride, right, rows, depth, 16, out)
+        multiply_rows(left, left_stride, right, rows, depth, 16, out)
     elif columns == 32:
-        multiply_pairs(left, left_stride, right, rows, depth, 32, out)
+        multiply_rows(left, left_stride, right, rows, depth, 32, out)
     else:
-        multiply_pairs(left, left_stride, right, rows, depth, 64, out)
+        multiply_rows(left, left_stride, right, rows, depth, 64, out)
 
 
 @cython.cfunc

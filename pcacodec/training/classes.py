@@ -57,8 +57,8 @@ class Classes:
 
     def __init__(self, size: Size, stored: int, low: int, scan: np.ndarray) -> None:
         self.size, self.stored, self.low, self.scan = size, stored, low, scan
-        self.predictors = np.zeros((stored, size.border, low), np.float32)
-        self.bases = np.tile(np.eye(low, dtype=np.float32), (stored, 1, 1))  # a component to a row
+        self.predictors: np.ndarray = np.zeros((stored, size.border, low), np.float32)
+        self.bases: np.ndarray = np.tile(np.eye(low, dtype=np.float32), (stored, 1, 1))  # a component to a row
         self.variances = np.ones((stored, size.count))  # of the components, then of the other coefficients
         self.positions = np.zeros((stored, size.count, 8), np.int16)
         self.start: tuple[np.ndarray, np.ndarray, np.ndarray] | None = None
@@ -204,7 +204,7 @@ class Classes:
         pairs = [(int(a), int(b)) for a, b in zip(idle, np.argsort(-costs), strict=False) if costs[b] and b not in idle]
         for heir, parent in pairs:
             chosen = np.flatnonzero(leaves.kinds == parent)
-            residuals, roots = self.residuals(parent, leaves.borders[chosen], leaves.coefficients[chosen])
+            residuals, _ = self.residuals(parent, leaves.borders[chosen], leaves.coefficients[chosen])
             leading = (residuals[:, : self.low] @ self.bases[parent, 1:9].T) / np.sqrt(self.variances[parent, 1:9])
             leading /= np.linalg.norm(leading, axis=1, keepdims=True) + 1
             # Tiles differ in their covariance, so the split is along the main axis of their outer products.

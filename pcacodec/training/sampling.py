@@ -61,7 +61,7 @@ class Sampler:
             # A small collection goes further if its pictures meet the tiles' grid in other ways.
             crop = crop[rng.integers(16) :, rng.integers(16) :][:, :: rng.choice([1, -1])]
         if self.augmented:
-            crop = np.rot90(crop, rng.integers(4))[:, :: rng.choice([1, -1])]
+            crop = np.rot90(crop, int(rng.integers(4)))[:, :: rng.choice([1, -1])]
             if rng.random() < 0.4 and min(crop.shape[:2]) >= 128:
                 crop = halved(halved(crop))[: rng.choice([32, 48]), :32]
             if rng.random() < 0.3:

@@ -1,4 +1,4 @@
-"""The first classes of a codebook made from scratch: tiles of the originals, grouped by the direction of their edges."""
+"""The first classes of a codebook made from scratch: tiles grouped by the direction of their edges."""
 
 import numpy as np
 
