@@ -36,7 +36,7 @@ def test_the_range_decoders_example():
 
 
 @pytest.mark.parametrize("seed", range(6))
-@pytest.mark.parametrize("wild", [0, 0.1, 0.4, 1])
+@pytest.mark.parametrize("wild", [0, 0.1, 0.3, 0.7])
 @pytest.mark.parametrize("kind", ["mixture", "plain"])
 def test_random_codebooks(kind, wild, seed):
     codebook, dice = random_codebook(kind, seed, wild), Dice([seed, round(10 * wild)], wild)
