@@ -8,6 +8,7 @@ import numpy as np
 from pcacodec import kernels
 from pcacodec.codec.exact_values import Values, dense_values, read_values, sparse_values
 from pcacodec.codec.samples import scattered_patches
+from pcacodec.errors import FormatError
 from pcacodec.format.codebook import Codebook
 from pcacodec.format.exact import Models, Settings, model_for, read_models
 from pcacodec.format.fields import damaged
@@ -130,8 +131,10 @@ def decode_group(
         return
     try:
         flags = data[0]
-        if flags & 3 == STORED or flags >> 6:
-            raise damaged("an exact group has the wrong size or flags")
+        if flags >> 6:
+            raise FormatError("a flag of the file's exact layer is unknown: upgrade pcacodec")
+        if flags & 3 == STORED:
+            raise damaged("a stored group has the wrong size or flags")
         values = read_values(flags & 3, data[1:], out)
     except IndexError:
         raise damaged("a group ends early") from None

@@ -50,10 +50,14 @@ class Coded(NamedTuple):
     decoded: np.ndarray  #: the colour bands
 
 
+def _glance(samples: np.ndarray) -> np.ndarray:
+    height, width, _ = samples.shape
+    return samples[:: max(1, min(height // 8, height * width // _GLANCE_PIXELS))]
+
+
 def looks_drawn(samples: np.ndarray) -> bool:
     """Whether (height, width, bands) has few colours or large flat areas, by a glance at some rows."""
-    height, width, bands = samples.shape
-    rows = samples[:: max(1, min(height // 8, height * width // _GLANCE_PIXELS))]
+    rows, bands = _glance(samples), samples.shape[2]
     # One number for each colour; a rare collision only costs a needless trial.
     colours = rows[..., 0].astype(np.uint32)
     for band in range(1, min(bands, 4)):
@@ -63,6 +67,15 @@ def looks_drawn(samples: np.ndarray) -> bool:
     ordered = np.sort(colours, axis=None)
     count = int(np.count_nonzero(ordered[1:] != ordered[:-1])) + 1
     return count <= min(_FEW_GRAYS if bands == 1 else _FEW_COLOURS, max(colours.size // 4, _FEW_GRAYS))
+
+
+def _looks_indexed(samples: np.ndarray) -> bool:
+    """Whether one band's neighbours are often equal but seldom close, as labels and a palette's indices are."""
+    if samples.shape[2] > 1:
+        return False
+    steps = np.abs(np.diff(_glance(samples)[..., 0].astype(np.int32)))
+    equal, close = int(np.count_nonzero(steps == 0)), int(np.count_nonzero(steps == 1))
+    return equal > max(steps.size // 16, 2 * close)
 
 
 def _encode_lossy(samples: np.ndarray, coding: Coding, effort: int, tradeoff: float) -> Coded:
@@ -94,7 +107,8 @@ def _encode_mask(mask: np.ndarray) -> bytes:
 
 
 def _encode_colour(samples: np.ndarray, coding: Coding, effort: int, tradeoff: float, try_palette: bool) -> Coded:
-    palette = layer("palette").encode_group(samples) if try_palette and looks_drawn(samples) else None
+    suited = try_palette and (looks_drawn(samples) or (coding.max_error is not None and _looks_indexed(samples)))
+    palette = layer("palette").encode_group(samples) if suited else None
     if coding.max_error is None and coding.plan is None:
         if palette is None:
             raise TooManyColoursError

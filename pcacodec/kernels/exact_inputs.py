@@ -65,10 +65,12 @@ def sense(
     for lane in range(LANES):
         sizes[8][lane] = 2 * (cells[lane + WEST + ENERGY] + cells[lane + NORTH_EAST + ENERGY])
         sizes[9][lane] = 4 * earlier[lane + ENERGY]
-        sizes[10][lane] = (3 * sizes[0][lane] + sizes[1][lane] + sizes[2][lane] + 3 * sizes[8][lane]) >> 3
+        # The third size measures slopes, which in smooth data dwarf the residuals.
+        slopes: cython.int = min(sizes[2][lane], 4 * sizes[8][lane])
+        sizes[10][lane] = (3 * sizes[0][lane] + sizes[1][lane] + slopes + 3 * sizes[8][lane]) >> 3
     for lane in range(LANES):
         spread: cython.int = min((sizes[10][lane] >> 2) + floor, 1 << 20)
-        front.spreads[lane], limits[lane], gains[lane] = spread, 16 * spread, quotient(1 << 26, spread)
+        front.spreads[lane], limits[lane], gains[lane] = spread, 8 * spread, quotient(1 << 26, spread)
     for i in range(32):
         for lane in range(LANES):
             probe: cython.int = clamp(probes[i][lane], -limits[lane], limits[lane])

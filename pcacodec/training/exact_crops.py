@@ -55,11 +55,18 @@ def _measured(picture: np.ndarray, bands: int, rng: np.random.Generator) -> np.n
     return _rounded(signal + ndimage.gaussian_filter(noise, (*[rng.uniform(0, 0.7)] * 2, 0)), np.uint16)
 
 
+def _terrain(picture: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Like elevations or a simulated field: 16-bit slopes that are far steeper than the noise."""
+    smooth = ndimage.gaussian_filter(picture.astype(float), (*[2 ** rng.uniform(1, 4)] * 2, 0), truncate=6)
+    heights = (smooth - smooth.min()) / (np.ptp(smooth) + 1) * 2 ** rng.uniform(10, 16)
+    return _rounded(heights + rng.normal(size=heights.shape) * 2 ** rng.uniform(-4, 2), np.uint16)
+
+
 def varied_crops(images: Sequence[np.ndarray], rng: np.random.Generator) -> list[np.ndarray]:
-    """From each photograph a plain crop, a gray one, thumbnails, and a made-up measurement."""
+    """From each photograph a plain crop, a gray one, thumbnails, and made-up measurements."""
     crops = []
     for index in rng.permutation(len(images))[:400]:
-        image = np.rot90(np.atleast_3d(images[index]), rng.integers(4))
+        image = np.rot90(np.atleast_3d(images[index]), int(rng.integers(4)))
         crops.append(crop(image, 160, 4, rng))
         if image.dtype != np.uint8 or min(image.shape[:2]) < 256:
             continue
@@ -68,6 +75,8 @@ def varied_crops(images: Sequence[np.ndarray], rng: np.random.Generator) -> list
             small = _shrunk(crop(image, 32 * factor, 4, rng), factor)
             crops.append(_rounded(ndimage.gaussian_filter(small, (*[rng.uniform(0, 0.7)] * 2, 0)), np.uint8))
         crops.append(_measured(_shrunk(crop(image, 96, 4, rng), 2), rng.choice([1, 4, 6, 16]), rng))
+        if rng.random() < 0.5:
+            crops.append(_terrain(_measured(crop(image, 64, 4, rng), rng.choice([1, 1, 3, 6]), rng), rng))
     return [np.ascontiguousarray(part) for part in crops]
 
 

@@ -269,12 +269,12 @@ def inputs_of(group, sample):
     size = [sum(abs(probe) for probe in probes[4 * i : 4 * i + 4]) for i in range(8)]
     size.append(2 * (plane.cell(x - 1, y)[ENERGY] + plane.cell(x + 1, y - 1)[ENERGY]))
     size.append(4 * (group.planes[-2].cell(x, y) if len(group.planes) > 1 else plane.cell(x - 1, y))[ENERGY])
-    size.append((3 * size[0] + size[1] + size[2] + 3 * size[8]) >> 3)
+    size.append((3 * size[0] + size[1] + min(size[2], 4 * size[8]) + 3 * size[8]) >> 3)
     log = [log2_q8(s + 16 * step) for s in size]
     sample.spread = spread = min((size[10] >> 2) + 4 * step, 2**20)
 
     def relative(v):
-        return clamp_size(v, 16 * spread) * (2**26 // spread)
+        return clamp_size(v, 8 * spread) * (2**26 // spread)
 
     return [
         *((relative(probe) + 2**16) >> 17 for probe in probes),
