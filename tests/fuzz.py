@@ -95,7 +95,8 @@ def outcome_of(dice, changed, codebook, original, compared):
 def run(seed, cases=CASES, compared=False):
     """Counts the cases by what was changed and how they ended."""
     dice, counts = Dice(seed, wild=(0, 0.1, 0.3, 1)[seed // 3 % 4]), Counter()
-    codebook = random_codebook("plain" if seed % 3 == 2 else "mixture", seed, dice.wild)
+    kind = "plain" if seed % 3 == 2 else "mixture"
+    codebook = pcacodec.Codebook.builtin() if seed % 50 == 49 else random_codebook(kind, seed, dice.wild)
     files = originals(dice, codebook)
     shares = np.array([1 / cost_of(data) for data in files])
     for i in dice.rng.choice(len(files), cases, p=shares / shares.sum()):
