@@ -11,6 +11,9 @@ from pcacodec.format import container, metadata
 from pcacodec.format.fields import deflate, inflate, read_varint, varint
 from pcacodec.format.header import CODEBOOK, DTYPES, GAINS, METADATA, NODATA
 
+# The arrays that steer where the kernels read and write, for the tiles that tiny pictures use.
+INDICES = ("4/scan", "8/scan", "4/positions", "8/positions", "magnitudes", "probes", "head", "slots", "prediction")
+
 
 def scrambled(dice, data):
     """A few edits, more often near the start, where the fields are."""
@@ -101,7 +104,7 @@ def with_other_entry(dice, codebook):
 
 def with_other_array(dice, codebook):
     arrays = dict(codebook.arrays)
-    name = dice.pick(*arrays)
+    name = dice.pick(*dice.pick(arrays, [name for name in arrays if name.endswith(INDICES)]))
     array = arrays.pop(name).copy()
     limits = np.iinfo(array.dtype)
     match dice.number(0, 7):
