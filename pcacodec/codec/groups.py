@@ -69,13 +69,19 @@ def looks_drawn(samples: np.ndarray) -> bool:
     return count <= min(_FEW_GRAYS if bands == 1 else _FEW_COLOURS, max(colours.size // 4, _FEW_GRAYS))
 
 
-def _looks_indexed(samples: np.ndarray) -> bool:
-    """Whether one band's neighbours are often equal but seldom close, as labels and a palette's indices are."""
-    if samples.shape[2] > 1:
-        return False
-    steps = np.abs(np.diff(_glance(samples)[..., 0].astype(np.int32)))
-    equal, close = int(np.count_nonzero(steps == 0)), int(np.count_nonzero(steps == 1))
-    return equal > max(steps.size // 16, 2 * close)
+def _suits_palette(samples: np.ndarray, bounded: bool) -> bool:
+    """Whether the palette is worth a trial. It is very slow on gray noise, such as a scan's on a flat background."""
+    drawn, rows = looks_drawn(samples), _glance(samples)
+    if not (drawn or bounded) or (rows != rows[..., :1]).any():
+        return drawn
+    values, ranks = np.unique(rows[..., 0], return_inverse=True)
+    if len(values) <= _FEW_GRAYS:
+        return True
+    # What follows a change of value: noise moves to a close one more often than it stays, and labels stay.
+    steps = np.abs(np.diff(ranks.reshape(rows.shape[:2])))
+    following = steps[:, 1:][steps[:, :-1] > 0]
+    stays, close = int(np.count_nonzero(following == 0)), int(np.count_nonzero(following == 1))
+    return stays >= min(close, following.size // 5) if drawn else stays > max(2 * close, following.size // 8)
 
 
 def _encode_lossy(samples: np.ndarray, coding: Coding, effort: int, tradeoff: float) -> Coded:
@@ -107,7 +113,7 @@ def _encode_mask(mask: np.ndarray) -> bytes:
 
 
 def _encode_colour(samples: np.ndarray, coding: Coding, effort: int, tradeoff: float, try_palette: bool) -> Coded:
-    suited = try_palette and (looks_drawn(samples) or (coding.max_error is not None and _looks_indexed(samples)))
+    suited = try_palette and _suits_palette(samples, coding.max_error is not None)
     palette = layer("palette").encode_group(samples) if suited else None
     if coding.max_error is None and coding.plan is None:
         if palette is None:
