@@ -5,6 +5,7 @@ import pytest
 from PIL import Image
 
 import pcacodec
+from pcacodec.codec import palette
 from pcacodec.format import container
 from pcacodec.format.header import EXACT, LAYERED
 
@@ -137,6 +138,16 @@ def diagram():
 @pytest.mark.parametrize("options", [{"quality": 70}, {"psnr": 35}, {"bpp": 1}], ids=str)
 def test_few_colours_come_back_exact_where_that_is_smaller(diagram, options):
     assert np.array_equal(round_trip(diagram, **options), diagram)
+
+
+def test_a_large_diagram_stays_exact_and_a_dark_backdrop_only_probes_the_palette(monkeypatch):
+    large = (np.random.default_rng(0).integers(0, 3, (96, 96), np.uint8) * 120).repeat(3, axis=0).repeat(3, axis=1)
+    assert np.array_equal(round_trip(large), large)
+    tried, encode = [], palette.encode_group
+    monkeypatch.setattr(palette, "encode_group", lambda samples: tried.append(len(samples)) or encode(samples))
+    backdrop = np.random.default_rng(0).integers(20, 23, (288, 288, 3), np.uint8)
+    assert pcacodec.info(pcacodec.encode(backdrop)).mode == "lossy"
+    assert tried == [9]
 
 
 @pytest.mark.parametrize(("scale", "dtype"), [(1, "u1"), (1 / 90, "u2")])

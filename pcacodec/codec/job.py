@@ -9,7 +9,7 @@ import numpy as np
 
 from pcacodec.codec import grid, nodata
 from pcacodec.codec.gains import Gains
-from pcacodec.codec.groups import Coding, TooManyColoursError, encode_group, looks_drawn
+from pcacodec.codec.groups import Coded, Coding, TooManyColoursError, encode_group, looks_drawn
 from pcacodec.codec.layers import Plan, layer
 from pcacodec.codec.samples import scattered_patches, unsigned
 from pcacodec.format import container
@@ -22,6 +22,9 @@ _PLAN_SAMPLES, _PLAN_PATCH = 1 << 21, 64
 # The step of the lossy picture under the exact layer, for each unit of the exact layer's own step.
 _GUIDE_STEP = 1.15
 _GUIDE_EFFORT = 3
+# The palette is slow, and a photograph's dark backdrop has few colours too. So a large group first tries this share of
+# its rows, which must take no more than this share of its lossy bytes, beyond what starting a palette costs.
+_PROBED_PIXELS, _PROBE_ROWS, _PROBE_SHARE, _PROBE_START_BYTES = 1 << 16, 1 / 32, 1 / 5, 128
 #: Below this step the exact file may well be smaller than the lossy one.
 NEARLY_EXACT_STEP = 3.0
 
@@ -41,6 +44,19 @@ def _errors(original: np.ndarray, decoded: np.ndarray) -> tuple[int, int]:
     distance = (np.maximum(original, decoded) - np.minimum(original, decoded)).ravel()
     wide = distance.astype(np.uint16 if distance.itemsize == 1 else np.uint32)
     return int(np.square(wide, out=wide).sum(dtype=np.uint64)), int(distance.max())
+
+
+def _palette_if_smaller(samples: np.ndarray, lossy: Coded, coding: Coding, effort: int) -> Coded:
+    height, width, _ = samples.shape
+    only_palette = Coding(coding.codebook, coding.alpha, None)
+    with suppress(TooManyColoursError):
+        if height * width > _PROBED_PIXELS:
+            strip = samples[height // 2 :][: math.ceil(height * _PROBE_ROWS)]
+            probe = encode_group(strip, only_palette, effort, 1.0, True)
+            if len(probe.data) > _PROBE_SHARE * len(lossy.data) + _PROBE_START_BYTES:
+                return lossy
+        return min(encode_group(samples, only_palette, effort, 1.0, True), lossy, key=lambda coded: len(coded.data))
+    return lossy
 
 
 @dataclass(slots=True)
@@ -112,7 +128,11 @@ class Job:
 
         def code_one(place: grid.Place) -> tuple[int, bytes, int, int]:
             samples = unsigned(self.frames[place])
-            method, data, decoded = encode_group(samples, coding, self.effort, tradeoff, palette)
+            is_lossy = coding.plan is not None and coding.max_error is None
+            coded = encode_group(samples, coding, self.effort, tradeoff, palette and not is_lossy)
+            if palette and is_lossy:
+                coded = _palette_if_smaller(samples, coded, coding, self.effort)
+            method, data, decoded = coded
             if not self.measured:
                 return method, data, 0, 0
             return method, data, *_errors(samples[..., :-1] if header.alpha else samples, decoded)
