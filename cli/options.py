@@ -57,13 +57,6 @@ def command(*examples: str) -> Callable[[Callable[..., int | None]], click.Comma
     return decorate
 
 
-def blas_threads(jobs: int) -> Any:
-    """A context in which BLAS has this many threads. Otherwise it has one."""
-    from threadpoolctl import threadpool_limits
-
-    return threadpool_limits(min(jobs, cores()))
-
-
 def load_codebook(path: str | None) -> "pcacodec.Codebook | None":
     if path is None:
         return None

@@ -101,8 +101,7 @@ def command(
     learners, judges = split(members, hold_out, choices["seed"], is_labelled)
     if is_labelled:
         choices["labels"] = [member.label for member in learners]
-    # A plain codebook's matrices are small: on a busy machine, BLAS's threads would only wait for each other.
-    with options.blas_threads(1 if _is_plain(choices) else jobs), report.progress("Training") as advance:
+    with report.progress("Training") as advance:
         codebook, gap_db, curve = _train(Collection(learners, max_samples), choices, from_scratch, advance)
     with atomic.writing(output, force) as file:
         size = file.write(codebook.to_bytes())

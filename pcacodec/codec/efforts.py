@@ -20,13 +20,18 @@ class Effort(NamedTuple):
 
 
 EFFORTS = {
-    1: Effort(0, False, Search(1, 0, 0, haste=1)),
-    2: Effort(1, False, Search(1, 0, 0)),
-    3: Effort(1, False, Search(2, 1.5, 0.3)),
-    4: Effort(1, False, Search(3, 2, 0.8)),
-    5: Effort(1, False, Search(4, 2.5, 1.5)),
-    6: Effort(1, False, Search(6, 3.5, 2.5)),
+    1: Effort(0, False, Search(2, 1.5, 0.6, 10, 2.6)),
+    2: Effort(0, False, Search(2, 1.5, 0.6, 6, 1)),
+    3: Effort(1, False, Search(2, 1.5, 0.6, 4, 0.5)),
+    4: Effort(1, False, Search(3, 2, 1.2, 4, 0.5)),
+    5: Effort(1, False, Search(4, 2.5, 2.2, 4, 0.6)),
+    6: Effort(1, False, Search(6, 3.5, 2.5, 2)),
     7: Effort(2, False, Search(8, 4, 3.5)),
     8: Effort(2, True, Search(16, 6, 5)),
-    9: Effort(2, True, Search(240, 99, 99, 0)),
+    9: Effort(2, True, Search(96, 20, 20, 0)),
 }
+
+
+def effort_for(effort: int, sample_bytes: int) -> Effort:
+    """16-bit data climbs the ladder sooner: it is archived more than viewed, so size counts for more than time."""
+    return EFFORTS[effort if sample_bytes == 1 else min(effort + effort // 2, 9)]

@@ -9,7 +9,7 @@ import numpy as np
 from pcacodec import kernels
 from pcacodec.codec import visual
 from pcacodec.codec.band_pca import Chooser, own_bands, study_bands
-from pcacodec.codec.efforts import EFFORTS, Search
+from pcacodec.codec.efforts import Search, effort_for
 from pcacodec.codec.groups import looks_drawn
 from pcacodec.codec.planes import Bands, read_bands
 from pcacodec.errors import FormatError
@@ -57,7 +57,7 @@ class Plan:
 
 
 def plan(frames: np.ndarray, step: float, codebook: Codebook, effort: int, tune: str) -> Plan:
-    tools, step = EFFORTS[effort], _step_of(_step_code(step))
+    tools, step = effort_for(effort, frames.itemsize), _step_of(_step_code(step))
     _, height, width, bands = frames.shape
     roomy = height * width > 64 * 64
     copies = roomy and effort >= _COPY_EFFORT and looks_drawn(frames[len(frames) // 2])
@@ -119,7 +119,7 @@ def encode_group(
     samples: np.ndarray, plan: Plan, codebook: Codebook, effort: int, tradeoff: float
 ) -> tuple[bytes, np.ndarray]:
     """`tradeoff` multiplies lambda."""
-    restoration, _, search = EFFORTS[effort]
+    restoration, _, search = effort_for(effort, samples.itemsize)
     return search_group(samples, plan, codebook, search._replace(weight=search.weight * tradeoff), restoration > 0)
 
 

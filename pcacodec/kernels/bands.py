@@ -59,8 +59,9 @@ def split_bands(
 @cython.inline
 @cython.nogil
 def mix_run(
-    canvas: Canvas,
     planes: cython.p_int,
+    plane_size: cython.Py_ssize_t,
+    plane_count: cython.int,
     count: cython.int,
     weights: cython.p_short,
     bands: cython.int,
@@ -73,9 +74,9 @@ def mix_run(
     sums = cython.declare(cython.double[64])
     for x in range(count):
         sums[x] = cython.cast(cython.double, weights[0]) * planes[x]
-    for plane in range(1, canvas.count):
+    for plane in range(1, plane_count):
         for x in range(count):
-            sums[x] += cython.cast(cython.double, weights[plane * bands]) * planes[plane * canvas.plane_size + x]
+            sums[x] += cython.cast(cython.double, weights[plane * bands]) * planes[plane * plane_size + x]
     for x in range(count):
         out[x] = cython.cast(cython.int, min(max(sums[x] * scale + (mean + 0.5), 0), peak))
 
@@ -92,6 +93,7 @@ def merge_planes(
 ) -> cython.void:
     """samples = means + step * planes @ basis (planes, bands), with the basis in Q14, rounded and clipped."""
     runs = cython.declare(cython.int[64][3])
+    size: cython.Py_ssize_t = canvas.plane_size
     scale: cython.double = step / (1 << 20)
     peak: cython.double = 255 if cython.sizeof(samples[0]) == 1 else 65535
     x: cython.int
@@ -99,14 +101,16 @@ def merge_planes(
         for x in range(0, canvas.width, 64):
             count: cython.int = min(64, canvas.width - x)
             planes: cython.p_int = canvas.plane_at(0) + y * canvas.stride + x
-            for band in range(bands):
-                mix_run(canvas, planes, count, basis + band, bands, scale, means[band], peak, runs[band % 3])
-                if bands != 3:
-                    for i in range(count):
-                        samples[i * bands + band] = runs[band % 3][i]
-            if bands == 3:
-                for i in range(count):
+            if bands == canvas.count == 3 and count == 64:  # constants keep the usual case in registers
+                for band in range(3):
+                    mix_run(planes, size, 3, 64, basis + band, 3, scale, means[band], peak, runs[band])
+                for i in range(64):
                     samples[3 * i], samples[3 * i + 1], samples[3 * i + 2] = runs[0][i], runs[1][i], runs[2][i]
+            else:
+                for band in range(bands):
+                    mix_run(planes, size, canvas.count, count, basis + band, bands, scale, means[band], peak, runs[0])
+                    for i in range(count):
+                        samples[i * bands + band] = runs[0][i]
             samples += count * bands
 
 

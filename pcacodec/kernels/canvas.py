@@ -148,9 +148,13 @@ class Canvas:
     ) -> cython.void:
         """Sets those cells of a rectangle that touch the picture."""
         cells: cython.pointer[Cell] = self.cell(x, y)
+        columns: cython.int = min(width // 4, self.columns - x // 4)
+        row = cython.declare(Cell[16])  # copying it is quicker than setting each cell's fields
+        for column in range(16):
+            row[column] = value
         for _ in range(min(height // 4, self.rows - y // 4)):
-            for column in range(min(width // 4, self.columns - x // 4)):
-                cells[column] = value
+            for column in range(columns):
+                cells[column] = row[column]
             cells += self.cell_stride
 
     @cython.cfunc

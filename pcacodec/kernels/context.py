@@ -66,14 +66,18 @@ def read_line(
     """Pools a line of samples, repeating the last decoded one. Returns the end of what it wrote."""
     known: cython.int = min(decoded, length) >> pooling
     if pooling == 0:
+        for i in range(known // 4):
+            for j in range(4):
+                out[4 * i + j] = start[(4 * i + j) * along]
+    elif pooling == 1:
         for i in range(known):
-            out[i] = start[i * along]
+            out[i] = (start[2 * i * along] + start[(2 * i + 1) * along]) >> 1
     else:
         for i in range(known):
             total: cython.int = 0
-            for j in range(1 << pooling):
-                total += start[((i << pooling) + j) * along]
-            out[i] = total >> pooling
+            for j in range(4):
+                total += start[(4 * i + j) * along]
+            out[i] = total >> 2
     for i in range(known, length >> pooling):
         out[i] = out[known - 1]
     return out + (length >> pooling)

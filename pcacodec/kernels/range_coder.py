@@ -56,6 +56,11 @@ class RangeCoder:
     @cython.nogil
     def shift(self) -> cython.void:
         """Moves the window on by four bytes."""
+        if self.decoding and self.position + 4 <= self.capacity:
+            ahead: cython.p_uchar = self.stream + self.position
+            word: cython.uint = cython.cast(cython.uint, ahead[0]) << 24 | ahead[1] << 16 | ahead[2] << 8 | ahead[3]
+            self.low, self.position = self.low << 32 | word, self.position + 4
+            return
         for _ in range(4):
             inside: cython.bint = self.position < self.capacity
             if inside and not self.decoding:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from pcacodec.errors import TrainingError, UsageError
 from pcacodec.format.codebook import Codebook
@@ -163,6 +164,7 @@ def _gap_db(error: float, exact_error: float, size: int) -> float:
     return 10 * math.log10(max(error / size, _NO_ERROR) / max(exact_error / size, _NO_ERROR))
 
 
+@threadpool_limits.wrap(1)  # Its matrices are small: BLAS's threads would only wait for each other.
 def train_plain(
     images: Sequence[np.ndarray],
     method: str = "eigh",

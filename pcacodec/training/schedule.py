@@ -6,6 +6,7 @@ from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from pcacodec.codec.efforts import Search
 from pcacodec.codec.options import check_number
@@ -119,6 +120,7 @@ class Training:
             yield
 
 
+@threadpool_limits.wrap(1)  # Its matrices are small: BLAS's threads would only wait for each other.
 def train_mixture(
     images: Sequence[np.ndarray],
     method: str,
