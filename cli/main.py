@@ -85,7 +85,7 @@ def _unwind(number: int, frame: object) -> NoReturn:
 
 
 def main() -> NoReturn:
-    # The codec spends its threads on files and groups. A command that wants BLAS to use them says so.
+    # The codec spends its threads on files and groups.
     os.environ.update(dict.fromkeys(BLAS_VARIABLES, "1"))
     for name in ("SIGTERM", "SIGHUP"):
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
