@@ -37,6 +37,11 @@ def accepts(read, data):
     return True
 
 
+def test_the_builtin_codebook_never_changes():
+    """Files name it by leaving out an ID, so any other in its place would change their pixels unnoticed."""
+    assert pcacodec.Codebook.builtin().id == "ff766dff"
+
+
 def test_every_file_is_recorded():
     assert sorted(path.stem for path in goldens.FOLDER.glob("*.pca")) == sorted(PIXELS)
 
