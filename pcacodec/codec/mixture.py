@@ -120,6 +120,8 @@ def encode_group(
 ) -> tuple[bytes, np.ndarray]:
     """`tradeoff` multiplies lambda."""
     restoration, _, search = effort_for(effort, samples.itemsize)
+    if plan.regional:
+        search = visual.patient(search)
     return search_group(samples, plan, codebook, search._replace(weight=search.weight * tradeoff), restoration > 0)
 
 

@@ -2,16 +2,22 @@
 
 import numpy as np
 
+from pcacodec.codec.efforts import Search
 from pcacodec.codec.quality import STEP_AT_50
 
-#: Scales the band basis of RGB. The eye is keen on the weakest plane, which mostly runs from green to magenta.
-COLOUR_SCALES = np.array([[1], [1], [0.6]])
+#: Scales the band basis of RGB. Its planes mostly run from dark to light, blue to yellow, and green to magenta.
+COLOUR_SCALES = np.array([[0.85], [1], [0.58]])
 
 _REGION, _CELL = 32, 16
 # In 8-bit levels: the contrast that keeps the picture's step, and that below which no more is hidden.
-_USUAL_CONTRAST, _LEAST_CONTRAST = 13, 6
+_USUAL_CONTRAST, _LEAST_CONTRAST = 17, 3
 # The powers of contrast and of brightness that the step follows.
-_MASKING, _WEBER = 0.45, 0.15
+_MASKING, _WEBER = 0.52, 0.1
+
+
+def patient(search: Search) -> Search:
+    """With less haste: large tiles blur and ring, which the eye minds more than PSNR does."""
+    return search._replace(tile_bits=search.tile_bits / 4, haste=search.haste / 4)
 
 
 def _pooled(cells: np.ndarray) -> np.ndarray:
