@@ -63,10 +63,10 @@ def main(folder, efforts, peer, codebook, every, kodak, plot):
 
 
 def draw(named_curves):
-    figure = bench_plot.draw({}, None)
+    figure = bench_plot.draw(named_curves, None)
     (axes,) = figure.axes
-    for name, rows in named_curves.items():
-        axes.plot(*rows.T, "--" if "published" in name else "-", marker="o", markersize=2, linewidth=1, label=name)
+    for line in axes.lines:
+        line.set_linestyle("--" if "published" in line.get_label() else "-")
     axes.set(xlim=(0.1, 2.2), ylim=(28, 42.5))
     axes.legend(frameon=False)
     return figure

@@ -25,7 +25,7 @@ def draw(curves: Mapping[str, np.ndarray], max_error: int | None) -> Figure:
         return figure
     for name, rows in curves.items():
         style = {"color": "black", "linewidth": 2, "zorder": 3} if name == OURS else {"linewidth": 1.2}
-        axes.plot(*rows[np.isfinite(rows[:, 1])].T, marker="o", markersize=3, label=TITLES[name], **style)
+        axes.plot(*rows[np.isfinite(rows[:, 1])].T, marker="o", markersize=3, label=TITLES.get(name, name), **style)
     axes.set(xscale="log", ylabel="PSNR (dB)")
     axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     axes.xaxis.set_major_formatter("{x:g}")
