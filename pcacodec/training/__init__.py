@@ -45,7 +45,7 @@ def train(
 
         if from_scratch:
             raise UsageError("from_scratch is for a mixture: a plain codebook always starts from nothing")
-        return train_plain(images, method, tile, components, seed, epochs=epochs, progress=progress, **plain).codebook  # type: ignore[arg-type]
+        return train_plain(images, method, tile, components, seed, epochs=epochs, progress=progress, **plain).codebook
     from pcacodec.training.schedule import train_mixture
 
     for name, value in plain.items():
