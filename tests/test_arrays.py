@@ -76,7 +76,7 @@ def test_what_is_no_picture_is_refused(array, options, cause):
         {"tune": "ssim"},
         {"threads": 0},
         {"codebook": 3},
-        {"metadata": {"a": object()}},
+        {"metadata": {"a": {1j}}},
         {"metadata": {"nodata": "none"}},
     ],
     ids=str,
