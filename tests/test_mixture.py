@@ -92,13 +92,21 @@ def test_a_repeated_pattern_is_copied():
 def test_visual_tuning_moves_error_from_smooth_parts_to_texture():
     rng = np.random.default_rng(0)
     picture = np.hstack([rng.normal(120, deviation, (96, 96)) for deviation in (3, 40)]).clip(0, 255).astype(np.uint8)
-    assert (np.diff(visual.coarseness(picture[..., None], 10)[:, 2:4]) > 0).all()
+    assert (np.diff(visual.coarseness(picture[..., None], 1)[:, 2:4]) > 0).all()
     errors = {}
     for tune in ("psnr", "visual"):
         decoded = pcacodec.decode(pcacodec.encode(picture, quality=85, tune=tune))
         errors[tune] = [rms(picture[:, part], decoded[:, part]) for part in (slice(96), slice(96, None))]
     assert errors["visual"][0] < errors["psnr"][0]
     assert errors["visual"][1] > errors["psnr"][1]
+
+
+@pytest.mark.parametrize("quality", [30, 90])
+def test_visual_tuning_treats_12_bits_like_8(photograph, quality):
+    narrow = photograph[:192, :192, 1]
+    narrow = np.interp(narrow, np.percentile(narrow, [0.1, 99.9]), [0, 255]).astype(np.uint8)
+    sizes = [len(pcacodec.encode(a, quality=quality, tune="visual")) for a in (narrow, narrow * np.uint16(16))]
+    assert sizes[1] == pytest.approx(sizes[0], rel=0.12)
 
 
 def test_only_the_planes_that_pay_are_kept():

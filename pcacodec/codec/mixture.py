@@ -41,7 +41,9 @@ class Plan:
     level_net: bool
     copies: bool
     regional: bool  #: the step varies by region
-    chooser: Chooser | None = None  #: only in the encoder
+    # Only the encoder has these.
+    chooser: Chooser | None = None
+    level: float = 1  #: of a regional plan
 
     @property
     def group_side(self) -> int:
@@ -63,7 +65,8 @@ def plan(frames: np.ndarray, step: float, codebook: Codebook, effort: int, tune:
     copies = roomy and effort >= _COPY_EFFORT and looks_drawn(frames[len(frames) // 2])
     regional = roomy and tune == "visual"
     chooser = own_bands(frames, visual.COLOUR_SCALES) if regional and bands == 3 else study_bands(frames, codebook)
-    return Plan(step, chooser(step), tools.restoration == 2, tools.level_net, copies, regional, chooser)
+    level = visual.level_of(frames) if regional else 1
+    return Plan(step, chooser(step), tools.restoration == 2, tools.level_net, copies, regional, chooser, level)
 
 
 def read_plan(data: bytes, offset: int, bands: int, bits: int, codebook: Codebook) -> tuple[Plan, int]:
@@ -108,7 +111,7 @@ def search_group(
     room = np.empty(8 * (height + 64) * (width + 64) * len(plan.bands.basis), np.uint8)
     coder, decoded = kernel.RangeCoder(room, False), np.empty_like(samples)
     analysis = plan.bands.analysis * np.float32(64 / plan.step)
-    regions = visual.coarseness(samples, plan.step) if plan.regional else None
+    regions = visual.coarseness(samples, plan.level) if plan.regional else None
     net = codebook.prepared(_large_net if plan.large else _small_net)
     equipped = codebook.prepared(_for_encoding)
     kernel.encode(coder, equipped, net, plan, decoded, samples, analysis, regions, search, restored, journal)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pcacodec.codec.efforts import Search
-from pcacodec.codec.quality import STEP_AT_50
+from pcacodec.codec.quality import step_and_gains, step_of
 
 #: Scales the band basis of RGB. Its planes mostly run from dark to light, blue to yellow, and green to magenta.
 COLOUR_SCALES = np.array([[0.85], [1], [0.58]])
@@ -25,10 +25,14 @@ def _pooled(cells: np.ndarray) -> np.ndarray:
     return cells.reshape(-1, side, cells.shape[1] // side, side).mean(axis=(1, 3))
 
 
-def coarseness(samples: np.ndarray, step: float) -> np.ndarray:
+def level_of(frames: np.ndarray) -> float:
+    """What is as much to this picture as one level is to an 8-bit one."""
+    return step_and_gains(frames, 0, None)[0] / step_of(0)
+
+
+def coarseness(samples: np.ndarray, level: float) -> np.ndarray:
     """For each region, the int8 log2 of its step over the picture's, in quarter octaves."""
     height, width, bands = samples.shape
-    level = 1 if samples.itemsize == 1 else step / STEP_AT_50
     plane = samples @ np.full(bands, 1 / (bands * level), np.float32)
     plane = np.pad(plane, ((0, -height % _REGION), (0, -width % _REGION)), "symmetric")
     cells = plane.reshape(-1, _CELL, plane.shape[1] // _CELL, _CELL)
