@@ -9,6 +9,7 @@ from pcacodec.codec.layers import layer
 from pcacodec.errors import UsageError
 from pcacodec.format import codebook as codebooks
 from pcacodec.format.exact import read_models
+from pcacodec.format.limits import MAX_CODEBOOK_BYTES
 from pcacodec.images import metadata, pca, reading
 
 from . import figures, options, report
@@ -28,10 +29,11 @@ class Describer:
     def __call__(self, task: Task) -> Row:
         file, _ = task.open()
         with file:
-            data = file.read()
-        is_named_so = reading.has_suffix(task.source.path, _CODEBOOK_SUFFIXES) and not data.startswith(reading.MAGIC)
-        if data.startswith(codebooks.MAGIC) or is_named_so:
-            return self._codebook(data)
+            data = file.read(MAX_CODEBOOK_BYTES + 1)  # enough to refuse a codebook that is too large
+            is_named_so = reading.has_suffix(task.source.path, _CODEBOOK_SUFFIXES)
+            if data.startswith(codebooks.MAGIC) or (is_named_so and not data.startswith(reading.MAGIC)):
+                return self._codebook(data)
+            data += file.read()
         if self.plot:
             raise UsageError("--plot draws a codebook, and the input is not one")
         return self._picture(data)

@@ -1,7 +1,7 @@
 """What docs/format/codebook.md and mixture.md say to refuse, both decoders refuse."""
 
 import tracemalloc
-from dataclasses import replace
+from contextlib import contextmanager
 
 import numpy as np
 import pytest
@@ -9,6 +9,7 @@ import reference
 from mutations import citing, parts_of, rehashed
 from random_codebooks import Dice, random_codebook
 from random_files import noise_file
+from shell import cli  # noqa: F401
 
 import pcacodec
 from pcacodec import Codebook, CodebookError
@@ -98,20 +99,33 @@ def test_a_later_coding_tool_asks_for_an_upgrade():
         pcacodec.decode(data, VALID)
 
 
-@pytest.mark.parametrize("source", ["file", "chunk"])
-def test_a_huge_codebook_is_refused_in_bounded_memory(source, tmp_path):
-    header, *rest = parts_of(FILE)
-    path = None
-    if source == "file":
-        with (path := tmp_path / "huge.codebook").open("wb") as file:
-            file.write(VALID.to_bytes())
-            file.truncate(8 * MAX_CODEBOOK_BYTES)
-    else:
-        header = replace(header, chunks={CODEBOOK: deflate(bytes(MAX_CODEBOOK_BYTES + 64))})
+@pytest.fixture
+def huge_path(tmp_path):
+    with (tmp_path / "huge.codebook").open("wb") as file:
+        file.write(VALID.to_bytes())
+        file.truncate(8 * MAX_CODEBOOK_BYTES)
+    return file.name
+
+
+@contextmanager
+def bounded_memory():
     tracemalloc.start()
     try:
-        with pytest.raises(pcacodec.LimitError, match="codebook"):
-            pcacodec.decode(container.write(header, *rest), path)
+        yield
         assert tracemalloc.get_traced_memory()[1] < 3 * MAX_CODEBOOK_BYTES
     finally:
         tracemalloc.stop()
+
+
+def test_a_huge_codebook_is_refused_without_being_read(huge_path, cli):  # noqa: F811
+    with bounded_memory(), pytest.raises(pcacodec.LimitError, match="codebook"):
+        pcacodec.decode(FILE, huge_path)
+    with bounded_memory():
+        assert cli("info", huge_path).refused(1, "larger than the limit")
+
+
+def test_a_huge_embedded_codebook_is_refused():
+    header, *rest = parts_of(FILE)
+    header.chunks[CODEBOOK] = deflate(bytes(MAX_CODEBOOK_BYTES + 64))
+    with bounded_memory(), pytest.raises(pcacodec.LimitError, match="codebook"):
+        pcacodec.decode(container.write(header, *rest))
