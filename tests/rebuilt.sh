@@ -3,7 +3,7 @@
 #
 #     tests/rebuilt.sh bounds|sanitized|unoptimised COMMAND...
 #
-# It needs GCC on Linux. The copies stay in $TMPDIR, so that a second run compiles only what changed.
+# It needs GCC on Linux. The copies stay in build/, so that a second run compiles only what changed.
 set -euo pipefail
 
 STOP="-g -fno-sanitize-recover=all"
@@ -17,8 +17,8 @@ unoptimised) flags="-O0" ;;
 *) echo "$0: no build is called '$1'" >&2 && exit 2 ;;
 esac
 
-copy="${TMPDIR:-/tmp}/pcacodec-$UID-$1"
 cd "$(dirname "$0")/.."
+copy="$PWD/build/$1"
 mkdir -p "$copy"
 git ls-files -z --cached --others --exclude-standard | xargs -0 cp --parents --preserve=timestamps -t "$copy"
 cd "$copy"
