@@ -8,7 +8,6 @@ import pcacodec
 from pcacodec.codec.layers import layer
 from pcacodec.errors import UsageError
 from pcacodec.format import codebook as codebooks
-from pcacodec.format.exact import read_models
 from pcacodec.format.limits import MAX_CODEBOOK_BYTES
 from pcacodec.images import metadata, pca, reading
 
@@ -40,7 +39,6 @@ class Describer:
 
     def _codebook(self, data: bytes) -> Row:
         codebook = pcacodec.Codebook.from_bytes(data)
-        read_models(codebook)
         row = {"codebook": codebook.id, "kind": codebook.kind, "bytes": len(data)}
         row |= layer(codebook.kind).summary(codebook)
         if self.plot:

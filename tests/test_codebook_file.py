@@ -65,11 +65,13 @@ def reference_decode(data, book):
 
 
 @pytest.mark.parametrize("fault", BROKEN)
-def test_arrays_are_checked_before_a_kernel_reads_them(fault):
+def test_arrays_are_checked_at_load_and_before_a_kernel_reads_them(fault):
     book = Codebook({**VALID.arrays, **BROKEN[fault]}).to_bytes()
     data = citing(FILE, book, embedded=False)
     with pytest.raises(CodebookError, match="mixture/"):
-        pcacodec.decode(data, Codebook.from_bytes(book))
+        Codebook.from_bytes(book)
+    with pytest.raises(CodebookError, match="mixture/"):
+        pcacodec.decode(data, Codebook(book))
     with pytest.raises(reference.RefusedError):
         reference_decode(data, book)
 

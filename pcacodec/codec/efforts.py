@@ -22,9 +22,9 @@ class Effort(NamedTuple):
 EFFORTS = {
     1: Effort(0, False, Search(2, 1.5, 1, 14, 3)),
     2: Effort(0, False, Search(2, 1.5, 0.8, 8, 1.5)),
-    3: Effort(1, False, Search(2, 1.5, 0.8, 6, 0.8)),
-    4: Effort(1, False, Search(3, 2, 1.5, 6, 0.8)),
-    5: Effort(1, False, Search(4, 2.5, 2.5, 5, 0.8)),
+    3: Effort(1, False, Search(2, 1.5, 1, 6, 1.3)),
+    4: Effort(1, False, Search(3, 2, 1.7, 6, 1.3)),
+    5: Effort(1, False, Search(4, 2.5, 2.7, 6, 1.3)),
     6: Effort(1, False, Search(6, 3.5, 2.5, 2)),
     7: Effort(2, False, Search(8, 4, 3.5)),
     8: Effort(2, True, Search(16, 6, 5)),

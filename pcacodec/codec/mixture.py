@@ -134,9 +134,8 @@ def decode_group(data: bytes, plan: Plan, codebook: Codebook, out: np.ndarray) -
 
 
 def summary(codebook: Codebook) -> dict[str, Any]:
-    """What `info` tells of a codebook, all of which is checked on the way."""
-    for prepare in (_for_encoding, _small_net, _large_net):
-        codebook.prepared(prepare)
+    """What `info` tells of a codebook. It also checks the arrays that only an encoder needs."""
+    codebook.prepared(_for_encoding)
     shapes = codebook.prepared(mixture.read_shapes)
     return {
         "classes": {f"{shape.size.width}x{shape.size.height}": len(shape.bases) for shape in shapes},

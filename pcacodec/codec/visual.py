@@ -17,7 +17,7 @@ _MASKING, _WEBER = 0.52, 0.1
 
 def patient(search: Search) -> Search:
     """With less haste: large tiles blur and ring, which the eye minds more than PSNR does."""
-    return search._replace(tile_bits=search.tile_bits / 4, haste=search.haste / 4)
+    return search._replace(tile_bits=search.tile_bits / 6, haste=search.haste / 8)
 
 
 def _pooled(cells: np.ndarray) -> np.ndarray:

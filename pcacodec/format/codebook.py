@@ -101,7 +101,11 @@ class Codebook:
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Codebook":
-        return cls(bytes(data))
+        """Refuses a codebook that is damaged, or has an array that a decoder could not use."""
+        from pcacodec.format.checks import check_arrays  # It builds on this module.
+
+        check_arrays(codebook := cls(bytes(data)))
+        return codebook
 
     def to_bytes(self) -> bytes:
         return self._content.tobytes()
@@ -109,7 +113,7 @@ class Codebook:
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Codebook":
         with Path(path).open("rb") as file:
-            return cls(file.read(MAX_CODEBOOK_BYTES + 1))
+            return cls.from_bytes(file.read(MAX_CODEBOOK_BYTES + 1))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the codebook, which appears whole or not at all."""
@@ -124,7 +128,7 @@ class Codebook:
     @cache
     def builtin() -> "Codebook":
         """The codebook that ships with pcacodec, trained on photographs and rendered screens."""
-        return Codebook.load(Path(__file__).parent.parent / "codebooks" / "builtin1.codebook")
+        return Codebook((Path(__file__).parent.parent / "codebooks" / "builtin1.codebook").read_bytes())
 
     def array(self, name: str, dtype: DTypeLike, shape: tuple[int | None, ...]) -> np.ndarray:
         """An array that must have this type and shape; None stands for any length."""

@@ -137,7 +137,9 @@ class PcaImageFile(ImageFile.ImageFile):
             self._stack = stack if self.is_animated else None
             # An in-place thumbnail() of an earlier frame may have changed the size.
             self._size = self._header.width, self._header.height
-            self.im = Image.frombytes(self.mode, self._size, stack[self._frame].data).im
+            frame = Image.new(self.mode, self._size, None)  # not filled, as `Image.frombytes` would have it
+            frame.frombytes(stack[self._frame].data)
+            self.im = frame.im
             self._shown, self.readonly = self._frame, 0
         return Image.Image.load(self)
 
