@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pcacodec.format.dct import dct
+
 PATCH = 16
 SAMPLES = 1 << 18
 
@@ -21,9 +23,7 @@ OCTAVES = np.arange(-8 * _BINS, 26 * _BINS) / _BINS
 _WATER_LEVEL, _ERROR_SCALE, _BITS_PER_OCTAVE = 0.26, 1.41, 1.2
 
 _LEVELS = _WATER_LEVEL * 2**OCTAVES
-_DCT = np.cos(np.outer(np.arange(_TILE), np.arange(_TILE) + 0.5) * np.pi / _TILE)
-_DCT /= np.linalg.norm(_DCT, axis=1, keepdims=True)
-_DCT_2D = np.kron(_DCT, _DCT).T.astype(np.float32)
+_DCT_2D = np.kron(dct(_TILE), dct(_TILE)).T.astype(np.float32)
 
 
 class Forecast(NamedTuple):

@@ -20,7 +20,6 @@ QUARTERS = cython.declare(cython.const[cython.int], 1)
 WIDE = cython.declare(cython.const[cython.int], 2)
 TALL = cython.declare(cython.const[cython.int], 3)
 
-VECTOR_LIMIT = cython.declare(cython.const[cython.int], 32767)
 RECALLED = cython.declare(cython.const[cython.int], 7)  # vectors that can be sent by index
 
 

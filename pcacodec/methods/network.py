@@ -52,10 +52,10 @@ class Network:
 
 
 class Adam:
-    """Kingma and Ba's optimiser, with decoupled weight decay. It updates the given arrays in place."""
+    """Kingma and Ba's optimiser. It updates the given arrays in place."""
 
-    def __init__(self, parameters: Sequence[np.ndarray], decay: float = 0.0) -> None:
-        self.parameters, self.decay = parameters, decay
+    def __init__(self, parameters: Sequence[np.ndarray]) -> None:
+        self.parameters = parameters
         self.means = [np.zeros_like(parameter) for parameter in parameters]
         self.squares = [np.zeros_like(parameter) for parameter in parameters]
         self.steps = 0
@@ -67,8 +67,6 @@ class Adam:
             # The tiny offsets keep an idle unit's moments out of the slow subnormal range.
             mean += 0.1 * (gradient - mean + 1e-20)
             square += 0.01 * (gradient * gradient - square + 1e-20)
-            if self.decay:
-                parameter *= 1 - float(rate) * self.decay
             parameter -= unbiased * mean / (np.sqrt(square) + 1e-8)
 
 

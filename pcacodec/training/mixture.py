@@ -9,6 +9,7 @@ import numpy as np
 from pcacodec.codec.efforts import Search
 from pcacodec.format import mixture
 from pcacodec.format.codebook import Codebook
+from pcacodec.format.dct import dct
 from pcacodec.format.mixture import CONTEXT_EXTRAS, FIRST_CLASS, SELECTOR_EXTRAS, SIDES, SIZES, Size
 from pcacodec.format.net import FEATURE_UNIT, LANES, fixed_point
 from pcacodec.training import journal, nets, seeds
@@ -97,7 +98,7 @@ class MixtureModel:
         """Codes some crops by the plain DCT, and makes the first classes from the tiles of that."""
         rng = sampler.rng
         others = others | {
-            f"mixture/separable/{n}": fixed_point(seeds.dct(n), mixture.separable_unit(n)) for n in SIDES
+            f"mixture/separable/{n}": fixed_point(dct(n)[: mixture.SPAN], mixture.separable_unit(n)) for n in SIDES
         }
         shapes = [ShapeModel.random(size, 1, low, rng) for size, low in zip(SIZES, _LOW, strict=True)]
         model = cls(

@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from pcacodec.errors import TrainingError, UsageError
 from pcacodec.format.codebook import Codebook
+from pcacodec.format.dct import dct
 from pcacodec.format.limits import MAX_CODEBOOK_BYTES
 from pcacodec.format.model import Layer, Model, run
 from pcacodec.format.plain import DOMAINS, MAX_SAMPLES, MAX_TILE, MIN_TILE, read_plain, write_head, write_transform
@@ -57,8 +58,7 @@ class Stacks(NamedTuple):
 
 def dct_layers(side: int, inverse: bool = False) -> tuple[Layer, Layer]:
     """The orthonormal two-dimensional DCT-II of each plane of a tile."""
-    matrix = np.cos(np.pi / side * np.outer(np.arange(side), np.arange(side) + 0.5))
-    matrix /= np.linalg.norm(matrix, axis=1, keepdims=True)
+    matrix = dct(side)
     weights = (matrix.T if inverse else matrix)[None]
     return Layer(weights), Layer(weights, stride=side)
 
@@ -111,10 +111,10 @@ class Recipe:
         self, name: str, stacks: Stacks, progress: Callable[[int, int], None] | None
     ) -> tuple[dict[str, np.ndarray], Learned]:
         """The arrays of one transform."""
-        depth, dct = stacks.windows.shape[1], self.domain == "dct" and not self.method.pixelwise
+        depth, in_dct = stacks.windows.shape[1], self.domain == "dct" and not self.method.pixelwise
         paired = depth == 2 and self.method.needs == "chroma"
         planes = 1 if paired else depth
-        forward = dct_layers(self.tile) if dct else ()
+        forward = dct_layers(self.tile) if in_dct else ()
         x = run(forward, stacks.tiles)
         learned = learn(
             self.method.name,
@@ -129,7 +129,7 @@ class Recipe:
             **self.options,
         )
         model = _real(learned.model) if paired else learned.model
-        if dct:
+        if in_dct:
             synthesis = model.synthesis + dct_layers(self.tile, inverse=True)
             model = replace(model, synthesis=synthesis, analysis=model.analysis and forward + model.analysis)
         slots, prediction = _prediction(model, stacks)

@@ -46,8 +46,8 @@ class Restorer:
             layer[-1] *= _BIAS_INPUT
         return cls(large, layers)
 
-    def step(self, rows: np.ndarray, rate: float) -> tuple[float, float]:
-        """Learns from a batch of the journal's rows. Returns its squared error without and with the corrections."""
+    def step(self, rows: np.ndarray, rate: float) -> None:
+        """Learns from a batch of the journal's rows."""
         inputs, count = self.filters.shape
         values = np.multiply(rows, 1 / ACTIVATION_UNIT, dtype=np.float32)
         patches, features, wanted = np.split(values, [inputs, inputs + CELL_FEATURES], axis=1)
@@ -62,7 +62,6 @@ class Restorer:
         gate_gradients, at_sizes = self.gate.backward(at_gated * responses, to_inputs=True)
         at_sums = (at_gated * gates + at_sizes[:, :count] * np.sign(responses)) * (sums == responses)
         self.optimiser.step([patches.T @ at_sums, *gate_gradients, gated.T @ misses], rate)
-        return float(np.vdot(wanted, wanted)), float(np.vdot(misses, misses))
 
     def gather(self, codebook: Codebook, sampler: Sampler, cells: int) -> np.ndarray:
         """The journal's rows for crops of about this many cells in all, coded as the efforts that use this net do."""
@@ -75,16 +74,15 @@ class Restorer:
             cells -= max(len(rows), 64)
         return np.concatenate(parts)
 
-    def fit(self, rows: np.ndarray, rate: float, rng: np.random.Generator) -> float:
-        """One pass over fresh rows and the recent ones. Returns the share of their squared error that was left."""
+    def fit(self, rows: np.ndarray, rate: float, rng: np.random.Generator) -> None:
+        """One pass over fresh rows and the recent ones."""
         self.recent.append(rows)
         rows = np.concatenate(self.recent)
-        batches = np.array_split(rng.permutation(len(rows)), max(len(rows) // _BATCH, 1))
-        before, after = np.sum([self.step(rows[batch], rate) for batch in batches], axis=0)
+        for batch in np.array_split(rng.permutation(len(rows)), max(len(rows) // _BATCH, 1)):
+            self.step(rows[batch], rate)
         for layer in self.layers:
             limit = MAX_WEIGHT / 4 if layer is self.output else MAX_WEIGHT
             layer.clip(-limit, limit, out=layer)
-        return after / max(before, 1e-9)
 
     def arrays(self) -> dict[str, np.ndarray]:
         gate = [np.vstack([layer[:-1], layer[-1] / _BIAS_INPUT]) for layer in self.gate.layers]

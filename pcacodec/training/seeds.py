@@ -2,14 +2,9 @@
 
 import numpy as np
 
+from pcacodec.format.dct import dct
 from pcacodec.format.mixture import SPAN, Size
 from pcacodec.training.journal import Leaves
-
-
-def dct(side: int) -> np.ndarray:
-    """The orthonormal DCT-II, (frequencies, side)."""
-    waves = np.cos(np.pi * np.arange(min(side, SPAN))[:, None] * (np.arange(side) + 0.5) / side)
-    return waves / np.linalg.norm(waves, axis=1, keepdims=True)
 
 
 def by_direction(leaves: Leaves, size: Size, scan: np.ndarray, stored: int) -> np.ndarray:
@@ -17,7 +12,7 @@ def by_direction(leaves: Leaves, size: Size, scan: np.ndarray, stored: int) -> n
     rows, columns = size.frequencies
     grid = np.zeros((len(leaves.kinds), SPAN * SPAN), np.float32)
     grid[:, scan] = leaves.coefficients
-    down, across = (dct(side).astype(np.float32) for side in (size.height, size.width))
+    down, across = (dct(side)[:SPAN].astype(np.float32) for side in (size.height, size.width))
     tiles = down.T @ grid.reshape(-1, SPAN, SPAN)[:, :rows, :columns] @ across
     dx, dy = np.diff(tiles[:, 1:] + tiles[:, :-1], axis=2), np.diff(tiles[:, :, 1:] + tiles[:, :, :-1], axis=1)
     gradients = (dx + 1j * dy).reshape(len(tiles), -1)
